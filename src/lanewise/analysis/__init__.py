@@ -1,0 +1,1 @@
+"""Facts about a function, recomputed by plain calls."""

@@ -1,0 +1,1 @@
+"""Plain values: bits, floats, probabilities and fixed-point formats."""

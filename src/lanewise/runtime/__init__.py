@@ -1,0 +1,1 @@
+"""Entry points, loading and the disk cache."""

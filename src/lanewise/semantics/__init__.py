@@ -1,0 +1,1 @@
+"""What each op means, and the constant folder and interpreter that follow from it."""

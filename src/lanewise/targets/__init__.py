@@ -1,0 +1,1 @@
+"""What each processor can do, and at what cost."""

@@ -1,0 +1,1 @@
+"""Peephole rules and scalar passes."""

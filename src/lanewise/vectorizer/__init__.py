@@ -1,0 +1,1 @@
+"""The loop vectorizer: shapes, legality, plan, cost and emission."""

@@ -1,0 +1,43 @@
+"""Fixtures that the whole suite shares."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_configure(config):
+    # Tests must neither read nor fill the user's own cache.
+    folder = tempfile.TemporaryDirectory(prefix="lanewise-tests-")
+    os.environ["LANEWISE_CACHE_DIR"] = folder.name
+    config.add_cleanup(folder.cleanup)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """Gives the path of a system tool, or skips the test with the tool's name."""
+
+    def find(name):
+        return shutil.which(name) or pytest.skip(f"needs {name}")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def llvm_tests():
+    """The folder of LLVM's own test files."""
+    return Path(os.environ.get("LANEWISE_LLVM_TESTS") or pytest.skip("needs LLVM's tests in $LANEWISE_LLVM_TESTS"))
