@@ -124,6 +124,7 @@ MAXIMUM = Op("llvm.maximum", LANEWISE | COMMUTATIVE)
 MINIMUMNUM = Op("llvm.minimumnum", LANEWISE | COMMUTATIVE)
 MAXIMUMNUM = Op("llvm.maximumnum", LANEWISE | COMMUTATIVE)
 FMED3 = Op("llvm.amdgcn.fmed3")
+MED3 = Op("lw.med3", LANEWISE)  # the median of three floats, or the least that is no NaN; the combiner lowers it
 
 # Casts
 TRUNC = Op("trunc", LANEWISE | CAST)
@@ -196,6 +197,22 @@ UNREACHABLE = Op("unreachable", TERMINATOR)
 
 # What a checked op computes when it doesn't fail.
 UNCHECKED = {ADD_CHECKED: ADD, SUB_CHECKED: SUB, MUL_CHECKED: MUL}
+
+# The check that fails just where an op reports overflow.
+OVERFLOW_CHECKED = {SADD_OVERFLOW: ADD_CHECKED, SSUB_OVERFLOW: SUB_CHECKED, SMUL_OVERFLOW: MUL_CHECKED}
+
+# The op with which a reduction combines its lanes.
+REDUCED = {
+    REDUCE_ADD: ADD,
+    REDUCE_MUL: MUL,
+    REDUCE_AND: AND,
+    REDUCE_OR: OR,
+    REDUCE_XOR: XOR,
+    REDUCE_SMIN: SMIN,
+    REDUCE_SMAX: SMAX,
+    REDUCE_UMIN: UMIN,
+    REDUCE_UMAX: UMAX,
+}
 
 # Operands that stay scalar constants when the op works on vectors.
 IMMEDIATE_OPERAND = {ABS: 1, CTLZ: 1, CTTZ: 1} | {op: 2 for op in OPS.values() if ".fix" in op.name}

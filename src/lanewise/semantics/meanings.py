@@ -1,0 +1,18 @@
+"""The one table of what each lanewise op means, in any domain."""
+
+from __future__ import annotations
+
+from lanewise.ir.flags import NINF, NNAN
+from lanewise.numeric.exact import N
+from lanewise.semantics import floats, integers
+from lanewise.semantics.step import Step
+
+MEANINGS = integers.MEANINGS | floats.MEANINGS
+
+
+def run(step: Step[N]) -> Step[N]:
+    """Fills in the step's result, and whether it is poison, is undefined behaviour or fails a check."""
+    step.result = step.domain.wrap(MEANINGS[step.op](step), step.type.bits, False)
+    if step.flags & (NNAN | NINF):
+        floats.keep_promises(step)
+    return step
