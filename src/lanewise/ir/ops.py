@@ -99,6 +99,19 @@ UDIV_FIX = Op("llvm.udiv.fix", LANEWISE | MAY_TRAP)
 SDIV_FIX_SAT = Op("llvm.sdiv.fix.sat", LANEWISE | MAY_TRAP)
 UDIV_FIX_SAT = Op("llvm.udiv.fix.sat", LANEWISE | MAY_TRAP)
 
+# Idioms that targets have an instruction for. semantics/idioms.py has their formulas.
+SMUL_HIGH = Op("lw.smul.high", LANEWISE | COMMUTATIVE)
+UMUL_HIGH = Op("lw.umul.high", LANEWISE | COMMUTATIVE)
+SMUL_ROUND_SAT = Op("lw.smul.round.sat", LANEWISE | COMMUTATIVE)
+UAVG_ROUND = Op("lw.uavg.round", LANEWISE | COMMUTATIVE)
+SABS_DIFF = Op("lw.sabs.diff", LANEWISE | COMMUTATIVE)
+UABS_DIFF = Op("lw.uabs.diff", LANEWISE | COMMUTATIVE)
+TRUNC_SSAT = Op("lw.trunc.ssat", LANEWISE | CAST)  # a signed value, clamped to the narrower signed range
+TRUNC_USAT = Op("lw.trunc.usat", LANEWISE | CAST)  # a signed value, clamped to the narrower unsigned range
+SDOT2 = Op("lw.sdot2", LANEWISE | COMMUTATIVE)  # (a, b, c, d): a * b + c * d, at twice their width
+SDOT_PAIRS = Op("lw.sdot.pairs", COMMUTATIVE)  # lane i: `sdot2` of the operands' lanes 2i and 2i + 1
+SUM_ABS_DIFF = Op("lw.sum.abs.diff", COMMUTATIVE)  # lane i, an i64: the sum of `uabs.diff` over bytes 8i to 8i + 7
+
 # Floats
 FNEG = Op("fneg", LANEWISE)
 FADD = Op("fadd", LANEWISE | COMMUTATIVE)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from lanewise.ir import ops
 from lanewise.ir.ops import Op
-from lanewise.ir.types import ArrayType, StructType, Type
+from lanewise.ir.types import I64, ArrayType, StructType, Type, integer, vector
 from lanewise.numeric.bits import mask
 from lanewise.semantics.meanings import MEANINGS, run
 from lanewise.semantics.python_domain import PYTHON
@@ -163,12 +163,26 @@ def _with_overflow(op: Op, source: Type, operands: Sequence[Datum], attr: object
     return wrapped, tuple(map(overflows, range(source.lanes))) if source.lanes else overflows(0)
 
 
+def _dot_pairs(op: Op, source: Type, operands: Sequence[Datum], attr: object) -> Datum:
+    a, b = map(elements, operands)
+    type = vector(integer(2 * source.bits), source.lanes // 2)
+    return evaluate(ops.SDOT2, type, vector(source.scalar, type.lanes), (a[::2], b[::2], a[1::2], b[1::2]))
+
+
+def _sum_differences(op: Op, source: Type, operands: Sequence[Datum], attr: object) -> Datum:
+    differences = elements(evaluate(ops.UABS_DIFF, source, source, operands))
+    groups = (differences[start : start + 8] for start in range(0, source.lanes, 8))
+    return tuple(evaluate(ops.REDUCE_ADD, I64, vector(I64, 8), (group,)) for group in groups)
+
+
 _STRUCTURAL: dict[Op, Callable[[Op, Type, Sequence[Datum], object], Datum]] = {
     ops.EXTRACTELEMENT: _extract_element,
     ops.INSERTELEMENT: _insert_element,
     ops.SHUFFLEVECTOR: _shuffle,
     ops.EXTRACTVALUE: _extract_value,
     ops.INSERTVALUE: _insert_value,
+    ops.SDOT_PAIRS: _dot_pairs,
+    ops.SUM_ABS_DIFF: _sum_differences,
     **dict.fromkeys(ops.REDUCED, _reduce),
     **dict.fromkeys(ops.OVERFLOW_CHECKED, _with_overflow),
 }

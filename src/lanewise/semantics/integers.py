@@ -9,15 +9,13 @@ from lanewise.ir import ops
 from lanewise.ir.flags import DISJOINT, EXACT, NNEG, NSW, NUW, SAMESIGN
 from lanewise.ir.ops import Op
 from lanewise.numeric.exact import N
+from lanewise.semantics.idioms import IDIOMS
 from lanewise.semantics.step import Meaning, Step, registrar
 
 MEANINGS: dict[Op, Meaning] = {}
 meaning_of = registrar(MEANINGS)
 
-_SIGNED = (
-    *(ops.SDIV, ops.SREM, ops.ASHR, ops.SMIN, ops.SMAX, ops.SADD_SAT, ops.SSUB_SAT, ops.SSHL_SAT),
-    *(ops.SMUL_FIX, ops.SMUL_FIX_SAT, ops.SDIV_FIX, ops.SDIV_FIX_SAT),
-)
+_SIGNED = (ops.SDIV, ops.SREM, ops.ASHR, ops.SMIN, ops.SMAX, ops.SADD_SAT, ops.SSUB_SAT, ops.SSHL_SAT)
 _UNSATURATED = {
     **dict.fromkeys((ops.SADD_SAT, ops.UADD_SAT), ops.ADD),
     **dict.fromkeys((ops.SSUB_SAT, ops.USUB_SAT), ops.SUB),
@@ -82,16 +80,16 @@ def _subscript(step: Step[N]) -> N:
     return step.domain.select(index < 0, index + extent, index)
 
 
-def _divide(step: Step[N], dividend: N, divisor: N) -> tuple[N, N]:
-    step.undefined = step.poisoned[1] | step.domain.equal(divisor, 0)
-    return step.domain.divide(dividend, divisor)
+def _forbid_zero_divisor(step: Step[N]) -> None:
+    step.undefined |= step.poisoned[1] | step.domain.equal(step.operands[1], 0)
 
 
 @meaning_of(ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
 def _division(step: Step[N]) -> N:
     signed = step.op in _SIGNED
     dividend, divisor = step.read(signed)
-    quotient, remainder = _divide(step, dividend, divisor)
+    quotient, remainder = step.domain.divide(dividend, divisor)
+    _forbid_zero_divisor(step)
     if signed:
         may_be_least = step.poisoned[0] | step.overflows(-dividend, signed)
         step.undefined |= may_be_least & step.domain.equal(divisor, -1)
@@ -100,28 +98,18 @@ def _division(step: Step[N]) -> N:
     return quotient if step.op in (ops.UDIV, ops.SDIV) else remainder
 
 
-def _scale(step: Step[N]) -> N:
-    return step.domain.clamp(step.operands[2], 0, step.width)
-
-
-@meaning_of(ops.SMUL_FIX, ops.UMUL_FIX, ops.SMUL_FIX_SAT, ops.UMUL_FIX_SAT)
-def _fixed_multiply(step: Step[N]) -> N:
-    # LLVM leaves the rounding open, and overflow too; the code that it generates floors and wraps.
-    signed = step.op in _SIGNED
-    product = _exact(step, ops.MUL, signed) >> _scale(step)
-    return step.saturate(product, signed) if step.op in (ops.SMUL_FIX_SAT, ops.UMUL_FIX_SAT) else product
-
-
-@meaning_of(ops.SDIV_FIX, ops.UDIV_FIX, ops.SDIV_FIX_SAT, ops.UDIV_FIX_SAT)
-def _fixed_divide(step: Step[N]) -> N:
-    signed = step.op in _SIGNED
-    dividend, divisor, _ = step.read(signed)
-    quotient, remainder = _divide(step, dividend << _scale(step), divisor)
-    floored = quotient - (step.nonzero(remainder) & ((dividend < 0) ^ (divisor < 0)))
-    if step.op in (ops.SDIV_FIX_SAT, ops.UDIV_FIX_SAT):
-        return step.saturate(floored, signed)
-    step.undefined |= step.overflows(floored, signed)
-    return floored
+@meaning_of(*IDIOMS)
+def _idiom(step: Step[N]) -> N:
+    signed, formula = IDIOMS[step.op]
+    operands = step.read(signed)
+    if step.op in ops.IMMEDIATE_OPERAND:
+        operands = [*operands[:2], step.domain.clamp(step.operands[2], 0, step.width)]
+    result = formula(step.domain, step.type.bits, operands)
+    if step.op.may_trap:
+        _forbid_zero_divisor(step)
+    if step.op in (ops.SDIV_FIX, ops.UDIV_FIX):
+        step.undefined |= step.overflows(result, signed)
+    return result
 
 
 @meaning_of(ops.LSHR, ops.ASHR)
