@@ -1,0 +1,1 @@
+"""From our IR to machine code, by way of LLVM text."""

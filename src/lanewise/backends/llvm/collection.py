@@ -1,0 +1,67 @@
+"""Keeps memory flat in loops that allocate: each allocation there first frees the blocks that are out of reach."""
+
+from __future__ import annotations
+
+from lanewise.analysis.loops import Loops
+from lanewise.backends.llvm.frame import COLLECT, WORD
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder, i64
+from lanewise.ir.dominators import Dominators
+from lanewise.ir.instructions import Block, Function, Instr, Module
+from lanewise.ir.types import I64, PTR, VOID, array
+from lanewise.ir.values import Value
+
+# An address computed from one of these may stray outside its block, so it is they that say which blocks are in use.
+_ROOTS = (ops.ALLOCATE, ops.PHI, ops.SELECT)
+
+
+def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
+    dominators = Dominators(function)
+    looping = Loops(dominators).innermost
+    live: dict[Instr, list[Instr]] = {
+        instr: [] for block in looping for instr in block.body if instr.op is ops.ALLOCATE
+    }
+    if not live:
+        return
+    position = {instr: index for block in function.blocks for index, instr in enumerate(block.instructions)}
+    for root in position:
+        if root.op in _ROOTS and root.type is PTR:
+            ends = _live_until(root, position)
+            for allocation, roots in live.items():
+                defined = root.block is not allocation.block or position[root] < position[allocation]
+                if defined and position[allocation] < ends.get(allocation.block, 0):
+                    roots.append(root)
+
+    entry = Builder(function.entry, before=function.entry.instructions[0])
+    pointers = entry.alloca(array(PTR, max(map(len, live.values()))), WORD)
+    collect = module.declare(COLLECT, VOID, (PTR, PTR, I64))
+    for allocation, roots in live.items():
+        builder = Builder.ahead_of(allocation)
+        for index, root in enumerate(roots):
+            builder.store(root, builder.gep(PTR, pointers, i64(index)), WORD)
+        builder.call(VOID, collect, frame, pointers, i64(len(roots)))
+
+
+def _live_until(root: Instr, position: dict[Instr, int]) -> dict[Block, int]:
+    """For each block where `root` or an address computed from it is live, the position of the last need for it."""
+    ends: dict[Block, int] = {}
+    block_end = len(position)
+    needs: list[tuple[Block, int]] = []
+    derived, seen = [root], {root}
+    while derived:
+        value = derived.pop()
+        for user in value.users:
+            if user.op is ops.PHI:
+                incoming = zip(user.operands, user.targets, strict=True)
+                needs += [(source, block_end) for operand, source in incoming if operand is value]
+            else:
+                needs.append((user.block, position[user]))
+                if user.type.scalar is PTR and user not in seen:
+                    seen.add(user)
+                    derived.append(user)
+    while needs:
+        block, end = needs.pop()
+        if block not in ends and block is not root.block:
+            needs += [(source, block_end) for source in block.predecessors]
+        ends[block] = max(end, ends.get(block, 0))
+    return ends

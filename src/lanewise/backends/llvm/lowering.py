@@ -1,0 +1,150 @@
+"""Rewrites our own ops as the instructions that LLVM has."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.backends.llvm.frame import ALLOCATE, VALUES_OFFSET, WORD, Failure, words_for
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder, i64
+from lanewise.ir.instructions import Block, Function, Instr, Location, Module
+from lanewise.ir.types import I1, I8, I32, I64, PTR, IntType, array, struct
+from lanewise.ir.values import Argument, ConstInt, Value, const_int, null
+from lanewise.targets.target import Target
+
+LIKELY = (1 << 20, 1)
+
+_OVERFLOW = {ops.ADD_CHECKED: ops.SADD_OVERFLOW, ops.SUB_CHECKED: ops.SSUB_OVERFLOW, ops.MUL_CHECKED: ops.SMUL_OVERFLOW}
+_ACCESSES = (ops.LOAD, ops.STORE, ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER)
+
+
+def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[Failure]:
+    """Leaves only what LLVM knows. `kernels` are void functions, and the only ones that may hold checks."""
+    failures: list[Failure] = []
+    for function in [function for function in module.functions.values() if function.blocks]:
+        if function in kernels:
+            _lower_checks(module, function, failures)
+        _lower_addresses(function)
+        function.attributes["nounwind"] = None
+    return failures
+
+
+def _lower_addresses(function: Function) -> None:
+    """Spells out each `element`, and drops the claim of alignment, which NumPy's arrays needn't honour."""
+    for block in function.blocks:
+        for instr in block.body:
+            if instr.op is ops.ELEMENT:
+                instr.replace_with(_address(instr))
+            elif instr.op in _ACCESSES:
+                instr.attr = 1
+
+
+def _address(element: Instr) -> Value:
+    builder = Builder.ahead_of(element)
+    address = element.operands[0]
+    axes = zip(element.operands[1::3], element.operands[3::3], strict=True)
+    # A gather instruction takes one base and a vector of indices, so what all lanes share comes first.
+    for index, stride in sorted(axes, key=lambda axis: axis[0].type.lanes):
+        if isinstance(stride, ConstInt) and stride.signed > 0 and (index.type.lanes or not stride.type.lanes):
+            address = builder.gep(array(I8, stride.signed), address, index)
+        else:
+            lanes = max(index.type.lanes, stride.type.lanes)
+            factors = [value if value.type.lanes == lanes else builder.splat(value, lanes) for value in (index, stride)]
+            address = builder.gep(I8, address, builder.apply(ops.MUL, *factors))
+    return address if address.type is element.type else builder.splat(address, element.type.lanes)
+
+
+def _lower_checks(module: Module, function: Function, failures: list[Failure]) -> None:
+    """Gives a void function the convention of `frame`, and turns its checks into cold branches, listed in `failures`."""
+    frame = Argument(PTR, "frame", noalias=True)
+    function.arguments.append(frame)
+    function.return_type = I32
+    for block in function.blocks:
+        if block.terminator.op is ops.RET:
+            block.terminator.set_operands([const_int(I32, 0)])
+    if any(instr.op is ops.ALLOCATE for block in function.blocks for instr in block.body):
+        from lanewise.backends.llvm.collection import collect_in_loops
+
+        collect_in_loops(module, function, frame)
+    for block in list(function.blocks):
+        if any(instr.op.checks for instr in block.body):
+            _Expander(module, frame, failures, block).expand()
+
+
+def frame_words(failures: list[Failure]) -> int:
+    """The size of a frame that can hold the values of any of the failures."""
+    return 1 + max((failure.words for failure in failures), default=0)
+
+
+class _Expander:
+    """Refills a block, going on in a new one after each check."""
+
+    def __init__(self, module: Module, frame: Value, failures: list[Failure], block: Block) -> None:
+        self.module = module
+        self.frame = frame
+        self.failures = failures
+        self.builder = Builder(block)
+
+    def expand(self) -> None:
+        first = self.builder.block
+        instructions = [*first.body, first.terminator]
+        for instr in instructions:
+            instr.detach()
+        for instr in instructions:
+            self.builder.block.insert(instr)
+            if instr.op.checks:
+                instr.detach()
+                self.builder.loc = instr.loc
+                self._expand_check(instr)
+                instr.set_operands(())
+        last = self.builder.block
+        for successor in dict.fromkeys(last.successors):
+            successor.rename_predecessor(first, last)
+
+    def _expand_check(self, check: Instr) -> None:
+        builder, operands = self.builder, check.operands
+        if check.op is ops.CHECK:
+            self._require(operands[0], check, operands[1:])
+        elif check.op is ops.SUBSCRIPT:
+            check.replace_uses(self._subscript(check))
+        elif check.op is ops.ALLOCATE:
+            allocate = self.module.declare(ALLOCATE, PTR, (PTR, I64, I64))
+            memory = builder.call(PTR, allocate, self.frame, operands[0], builder.resize(operands[1], I64, False))
+            self._require(builder.icmp("ne", memory, null()), check, operands[:1])
+            check.replace_uses(memory)
+        else:
+            pair = builder.emit(_OVERFLOW[check.op], struct((check.type, I1), False), operands)
+            check.replace_uses(builder.emit(ops.EXTRACTVALUE, check.type, (pair,), (0,)))
+            overflowed = builder.emit(ops.EXTRACTVALUE, I1, (pair,), (1,))
+            self._require(builder.invert(overflowed), check, operands)
+
+    def _subscript(self, check: Instr) -> Value:
+        """One unsigned comparison passes the usual index. A negative one is wrapped out of line."""
+        builder, (index, extent) = self.builder, check.operands
+        tested, wrapping, done = builder.block, builder.new_block("wrap"), builder.new_block("indexed")
+        builder.branch(builder.icmp("ult", index, extent), done, wrapping, LIKELY)
+        builder.move_to(wrapping)
+        wrapped = builder.apply(ops.ADD, index, extent)
+        builder.branch(builder.icmp("ult", wrapped, extent), done, self._failure(check, [index, extent]), LIKELY)
+        builder.move_to(done)
+        return builder.phi(index.type, (index, tested), (wrapped, wrapping))
+
+    def _require(self, ok: Value, check: Instr, values: list[Value]) -> None:
+        passed = self.builder.new_block("checked")
+        self.builder.branch(ok, passed, self._failure(check, values), LIKELY)
+        self.builder.move_to(passed)
+
+    def _failure(self, check: Instr, values: list[Value]) -> Block:
+        builder = Builder(self.builder.new_block("fail"), loc=check.loc)
+        offset = VALUES_OFFSET
+        for value in values:
+            builder.store(value, builder.gep(I8, self.frame, i64(offset)), WORD)
+            offset += WORD * words_for(value.type.bits)
+        location = check.loc or Location("", 0)
+        types = tuple((isinstance(value.type, IntType), value.type.bits) for value in values)
+        site = check.attr
+        self.failures.append(
+            Failure(site.exception, site.message, types, location.file, location.line, location.function)
+        )
+        builder.ret(const_int(I32, len(self.failures)))
+        return builder.block

@@ -1,0 +1,101 @@
+"""Loads object code into this process, with the parts of the runtime that it calls."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import sys
+import threading
+from functools import cache
+from importlib import import_module
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple
+
+import llvmlite.binding as llvm
+
+from lanewise.backends.llvm.machine import Machine, host, initialize_host
+from lanewise.runtime import cache as disk
+from lanewise.runtime import cpython
+
+if TYPE_CHECKING:
+    from lanewise.ir.instructions import Module
+
+# Held while anything compiles or loads. A fork waits for it, so a child never inherits half-done work.
+LOCK = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
+
+# The symbol `lanewise_heap_collect` is defined by `build` in the module `heap` of this package, and so on.
+_RUNTIME_PREFIX = "lanewise_"
+_library_numbers = count()
+
+
+class ObjectCode(NamedTuple):
+    image: bytes
+    exports: list[str]
+    imports: list[str]
+
+    @classmethod
+    def generate(cls, module: Module, machine: Machine) -> ObjectCode:
+        from lanewise.ir.printer import print_module
+
+        functions, variables = module.functions.values(), module.variables.values()
+        exports = [function.name for function in functions if function.blocks and function.linkage == "external"]
+        imports = [function.name for function in functions if not function.blocks]
+        exports += [variable.name for variable in variables if variable.initializer and variable.linkage == "external"]
+        imports += [variable.name for variable in variables if not variable.initializer]
+        return cls(machine.object_code(print_module(module)), exports, imports)
+
+
+class Library:
+    """Loaded code, which is unloaded when this is dropped."""
+
+    __slots__ = ("_tracker",)
+
+    def __init__(self, code: ObjectCode) -> None:
+        with LOCK:
+            builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
+            for name in code.imports:
+                if name.startswith(_RUNTIME_PREFIX):
+                    builder.import_symbol(name, runtime_address(name))
+                elif name in cpython.NUMPY_API:
+                    builder.import_symbol(name, cpython.numpy_address(name))
+            for name in code.exports:
+                builder.export_symbol(name)
+            self._tracker = builder.link(_linker(), f"lanewise.{next(_library_numbers)}")
+
+    def address(self, name: str) -> int:
+        return int(self._tracker[name])
+
+
+def runtime_address(symbol: str) -> int:
+    with LOCK:
+        return _runtime_part(symbol.split("_")[1]).address(symbol)
+
+
+@cache
+def _runtime_part(name: str) -> Library:
+    """Each part is compiled when a kernel first needs it, and then stays for good."""
+    key = disk.key_for("runtime", name, host())
+    if entry := disk.read(key):
+        (exports, imports), image = entry
+        return Library(ObjectCode(image, exports, imports))
+    from lanewise.ir.instructions import Module
+
+    module = Module()
+    import_module(f"lanewise.runtime.{name}").build(module)
+    code = ObjectCode.generate(module, host())
+    disk.write(key, (code.exports, code.imports), code.image)
+    return Library(code)
+
+
+@cache
+def _linker() -> llvm.LLJIT:
+    cpython.verify_layouts()
+    initialize_host()
+    if sys.platform == "linux":
+        # LLVM calls these for what no instruction does, such as `fmod` and 128-bit division. It has loaded them
+        # already, but not where a search of the process finds them.
+        for library in ("libm.so.6", "libgcc_s.so.1"):
+            ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    return llvm.create_lljit_compiler(suppress_errors=True)
