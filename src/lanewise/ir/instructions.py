@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lanewise.ir import ops
 from lanewise.ir.flags import VOLATILE
 from lanewise.ir.ops import Op
 from lanewise.ir.types import Type
 from lanewise.ir.values import Argument, Global, GlobalVariable, Local, Value
+
+if TYPE_CHECKING:
+    from lanewise.ir.annotations import DebugRecord, LoopHints, Verbatim
 
 _ids = count()
 
@@ -22,6 +25,9 @@ class Location(NamedTuple):
     line: int
     column: int = 0
     function: str = ""
+    # What LLVM text said of the place. It is held here so that passes carry it along.
+    debug: str = ""  # an instruction's `!dbg` node
+    hints: LoopHints | None = None  # a loop's `!llvm.loop` node
 
 
 class Site(NamedTuple):
@@ -62,7 +68,7 @@ class Instr(Local):
         self.flags = flags
         self.attr = attr  # hashable; the op table says what it holds
         self.weights: tuple[int, ...] | None = None  # of a branch, switch or select
-        self.metadata: dict[str, Any] | None = None  # by kind, as read from LLVM text
+        self.metadata: dict[str, str] | None = None  # LLVM text by kind: {"tbaa": "!7"}
         self.loc = loc
         self._previous: Instr | None = None
         self._next: Instr | None = None
@@ -256,7 +262,10 @@ class Block:
 class Function(Global):
     """A function; one without blocks is a declaration. The first block is the entry."""
 
-    __slots__ = ("arguments", "attributes", "blocks", "is_variadic", "linkage", "reads", "return_type", "writes")
+    __slots__ = (
+        *("arguments", "return_type", "is_variadic", "blocks", "module", "linkage", "attributes", "reads", "writes"),
+        *("qualifiers", "placement", "trailer", "metadata", "debug_records", "verbatim"),
+    )
 
     def __init__(self, name: str, return_type: Type, arguments: Sequence[Argument], is_variadic: bool = False) -> None:
         super().__init__(name)
@@ -269,6 +278,14 @@ class Function(Global):
         # What a call may do. One that neither reads nor writes always returns, as `sin` does.
         self.reads = True
         self.writes = True
+        self.module: Module | None = None
+        # The rest is LLVM text that is carried from the parser to the printer.
+        self.qualifiers = ""  # ahead of the return type: `dso_local fastcc noundef`
+        self.placement = ""  # ahead of the attributes: `unnamed_addr`
+        self.trailer = ""  # after them: `comdat align 2`
+        self.metadata: dict[str, str] = {}
+        self.debug_records: dict[Instr, list[DebugRecord]] = {}  # by the instruction that they stand ahead of
+        self.verbatim: Verbatim | None = None
 
     @property
     def entry(self) -> Block:
@@ -285,15 +302,24 @@ class Function(Global):
 
 
 class Module:
-    __slots__ = ("data_layout", "functions", "triple", "variables")
+    __slots__ = (
+        *("functions", "variables", "triple", "data_layout"),
+        *("preamble", "other_globals", "named_metadata", "numbered"),
+    )
 
     def __init__(self) -> None:
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, GlobalVariable] = {}
         self.triple = ""
         self.data_layout = ""
+        # The rest is LLVM text that is carried from the parser to the printer.
+        self.preamble: list[str] = []  # the source's name, named types, comdats, assembly
+        self.other_globals: list[str] = []  # aliases and the like
+        self.named_metadata: list[str] = []
+        self.numbered: dict[str, str] = {}  # attribute groups and metadata nodes: {"#0": "{ cold }", "!3": "!{}"}
 
     def add(self, function: Function) -> Function:
+        function.module = self
         self.functions[function.name] = function
         return function
 

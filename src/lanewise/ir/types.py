@@ -94,6 +94,7 @@ def struct(fields: tuple[Type, ...], packed: bool, /) -> StructType:
 
 
 VOID = Type("void")
+METADATA = Type("metadata")
 I1, I8, I16, I32, I64, I128 = (integer(bits) for bits in (1, 8, 16, 32, 64, 128))
 HALF = FloatType("half", 16)
 FLOAT = FloatType("float", 32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import TYPE_CHECKING
 
-from lanewise.ir.types import I1, PTR, FloatType, IntType, PointerType, Type
+from lanewise.ir.types import I1, METADATA, PTR, FloatType, IntType, PointerType, Type
 
 if TYPE_CHECKING:
     from lanewise.ir.instructions import Instr
@@ -34,12 +34,13 @@ class Local(Value):
 
 
 class Argument(Local):
-    __slots__ = ("noalias", "range")
+    __slots__ = ("attributes", "noalias", "range")
 
     def __init__(self, type: Type, name: str = "", noalias: bool = False, range: tuple[int, int] | None = None) -> None:
         super().__init__(type, name)
         self.noalias = noalias
         self.range = range  # the least and greatest signed value
+        self.attributes: tuple[str, ...] = ()  # any others, as LLVM spells them: ("noundef", "align 4")
 
 
 class Constant(Value):
@@ -101,8 +102,18 @@ class Undef(Constant):
     __slots__ = ()
 
 
+class MetadataOperand(Constant):
+    """Metadata that is passed to an intrinsic, such as a rounding mode."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.type = METADATA
+        self.text = text
+
+
 class Global(Constant):
-    """The address of a function or variable."""
+    """The address of a function or variable. One of no subclass, such as an alias, may be null or equal another."""
 
     __slots__ = ("name",)
 
@@ -112,7 +123,7 @@ class Global(Constant):
 
 
 class GlobalVariable(Global):
-    __slots__ = ("alignment", "content_type", "initializer", "is_constant", "linkage")
+    __slots__ = ("alignment", "content_type", "initializer", "is_constant", "linkage", "text")
 
     def __init__(
         self, name: str, content_type: Type, initializer: Constant | None, is_constant: bool, alignment: int = 0
@@ -123,6 +134,7 @@ class GlobalVariable(Global):
         self.is_constant = is_constant
         self.alignment = alignment
         self.linkage = "external" if initializer is None else "internal"
+        self.text = ""  # the definition, if it was read from LLVM text
 
 
 _FLOAT_CODES = {16: "<e", 32: "<f", 64: "<d"}
