@@ -7,7 +7,7 @@ from lanewise.ir.flags import NINF, NNAN, NNEG
 from lanewise.ir.ops import Op
 from lanewise.ir.types import FloatType
 from lanewise.numeric.exact import Integers, N
-from lanewise.numeric.floats import FloatFormat, format_of_width
+from lanewise.numeric.floats import FloatFormat
 from lanewise.semantics.step import Meaning, Step, registrar
 
 MEANINGS: dict[Op, Meaning] = {}
@@ -29,6 +29,12 @@ def is_signalling(pattern: N, format: FloatFormat) -> N:
     return is_nan(pattern, format) & (magnitude(pattern, format) < format.nan)
 
 
+def is_power_of_two(pattern: N, format: FloatFormat) -> N:
+    """Whether it is a normal number with no fraction bits, of either sign."""
+    size = magnitude(pattern, format)
+    return (size > 0) & (size < format.infinity) & ((size & (2 * format.quiet_bit - 1)) < 1)
+
+
 def _rank(domain: Integers[N], pattern: N, format: FloatFormat, negative_zero: int) -> N:
     """A number that orders as the float does. -0 ranks as `negative_zero`, and +0 as 0."""
     size = magnitude(pattern, format)
@@ -48,7 +54,7 @@ def keep_promises(step: Step[N]) -> None:
     floats = [(operand, step.source) for operand in step.operands] + [(step.result, step.type)]
     for pattern, type in floats:
         if isinstance(type, FloatType):
-            format = format_of_width(type.bits)
+            format = step.domain.format_of(type)
             if step.flags & NNAN:
                 step.poison |= is_nan(pattern, format)
             if step.flags & NINF:
@@ -124,14 +130,14 @@ def _median(step: Step[N]) -> N:
 
 @meaning_of(ops.FPEXT, ops.FPTRUNC)
 def _convert(step: Step[N]) -> N:
-    return step.domain.convert(step.operands[0], step.format, format_of_width(step.type.bits))
+    return step.domain.convert(step.operands[0], step.format, step.domain.format_of(step.type))
 
 
 @meaning_of(ops.SITOFP, ops.UITOFP)
 def _from_integer(step: Step[N]) -> N:
     if step.flags & NNEG:
         step.poison |= step.read(signed=True)[0] < 0
-    return step.domain.from_integer(step.read(step.op is ops.SITOFP)[0], format_of_width(step.type.bits))
+    return step.domain.from_integer(step.read(step.op is ops.SITOFP)[0], step.domain.format_of(step.type))
 
 
 @meaning_of(ops.FPTOSI, ops.FPTOUI)

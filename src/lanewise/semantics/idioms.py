@@ -1,4 +1,4 @@
-"""Fixed-point ops as formulas over exact integers. Run on a domain that builds IR, a formula is the op's lowering."""
+"""Compound integer ops as formulas over exact integers. Run on a domain that builds IR, a formula is the op's lowering."""
 
 from __future__ import annotations
 
@@ -31,8 +31,24 @@ def _scaled_product(integers: Integers[N], width: int, operands: Sequence[N]) ->
 
 def _scaled_quotient(integers: Integers[N], width: int, operands: Sequence[N]) -> N:
     a, b, scale = operands
-    quotient, remainder = integers.divide(a << scale, b)
-    return quotient - ((integers.equal(remainder, 0) ^ 1) & ((a < 0) ^ (b < 0)))
+    return _floor_quotient(integers, width, (a << scale, b))
+
+
+def _floor_quotient(integers: Integers[N], width: int, operands: Sequence[N]) -> N:
+    a, b = operands
+    quotient, remainder = integers.divide(a, b)
+    return quotient - _rounded_up(integers, remainder, b)
+
+
+def _floor_remainder(integers: Integers[N], width: int, operands: Sequence[N]) -> N:
+    a, b = operands
+    _, remainder = integers.divide(a, b)
+    return remainder + integers.select(_rounded_up(integers, remainder, b), b, 0)
+
+
+def _rounded_up(integers: Integers[N], remainder: N, divisor: N) -> N:
+    """Whether a division toward zero that left this remainder went above the exact quotient."""
+    return integers.select(divisor < 0, remainder > 0, remainder < 0)
 
 
 def _high_product(integers: Integers[N], width: int, operands: Sequence[N]) -> N:
@@ -66,6 +82,8 @@ def _operand(integers: Integers[N], width: int, operands: Sequence[N]) -> N:
 
 # Whether each op reads its operands as signed, and its formula.
 IDIOMS: dict[Op, tuple[bool, Formula]] = {
+    ops.FLOOR_DIV: (True, _floor_quotient),
+    ops.FLOOR_MOD: (True, _floor_remainder),
     ops.SMUL_FIX: (True, _scaled_product),
     ops.UMUL_FIX: (False, _scaled_product),
     ops.SMUL_FIX_SAT: (True, _saturated(_scaled_product, signed=True)),

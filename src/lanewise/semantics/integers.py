@@ -84,6 +84,12 @@ def _forbid_zero_divisor(step: Step[N]) -> None:
     step.undefined |= step.poisoned[1] | step.domain.equal(step.operands[1], 0)
 
 
+def _forbid_overflowing_quotient(step: Step[N]) -> None:
+    dividend, divisor = step.read(signed=True)
+    may_be_least = step.poisoned[0] | step.overflows(-dividend, signed=True)
+    step.undefined |= may_be_least & step.domain.equal(divisor, -1)
+
+
 @meaning_of(ops.UDIV, ops.SDIV, ops.UREM, ops.SREM)
 def _division(step: Step[N]) -> N:
     signed = step.op in _SIGNED
@@ -91,8 +97,7 @@ def _division(step: Step[N]) -> N:
     quotient, remainder = step.domain.divide(dividend, divisor)
     _forbid_zero_divisor(step)
     if signed:
-        may_be_least = step.poisoned[0] | step.overflows(-dividend, signed)
-        step.undefined |= may_be_least & step.domain.equal(divisor, -1)
+        _forbid_overflowing_quotient(step)
     if step.flags & EXACT:
         step.poison |= step.nonzero(remainder)
     return quotient if step.op in (ops.UDIV, ops.SDIV) else remainder
@@ -105,6 +110,8 @@ def _idiom(step: Step[N]) -> N:
     if step.op in ops.IMMEDIATE_OPERAND:
         operands = [*operands[:2], step.domain.clamp(step.operands[2], 0, step.width)]
     result = formula(step.domain, step.type.bits, operands)
+    if step.op in (ops.FLOOR_DIV, ops.FLOOR_MOD):
+        _forbid_overflowing_quotient(step)
     if step.op.may_trap:
         _forbid_zero_divisor(step)
     if step.op in (ops.SDIV_FIX, ops.UDIV_FIX):

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from lanewise.ir import ops
 from lanewise.ir.flags import NINF, NNAN
+from lanewise.ir.ops import Op
 from lanewise.numeric.exact import N
 from lanewise.semantics import floats, integers
 from lanewise.semantics.step import Step
@@ -16,3 +18,8 @@ def run(step: Step[N]) -> Step[N]:
     if step.flags & (NNAN | NINF):
         floats.keep_promises(step)
     return step
+
+
+def spreads_poison(op: Op) -> bool:
+    """Whether any operand that is poison lets the result be poison."""
+    return op in MEANINGS and op is not ops.SELECT and op is not ops.FREEZE

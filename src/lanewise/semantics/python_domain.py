@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.ops import Op
+from lanewise.ir.types import Type
 from lanewise.numeric.exact import PythonIntegers
-from lanewise.numeric.floats import FloatFormat
+from lanewise.numeric.floats import FloatFormat, format_of_width
 
 
 def _divide(a: float, b: float) -> float:
@@ -50,10 +51,16 @@ _IN_DOUBLES: dict[Op, Callable[..., float]] = {
 
 
 class PythonDomain(PythonIntegers):
+    def format_of(self, type: Type, /) -> FloatFormat:
+        return format_of_width(type.bits)
+
     def arbitrary(self, width: int, /) -> int:
         return 0
 
     def arithmetic(self, op: Op, format: FloatFormat, operands: Sequence[int], /) -> int:
+        for operand in operands:
+            if format.is_nan(operand):
+                return operand | format.quiet_bit
         if op is ops.FMA:
             result = format.fused_multiply_add(*operands)
         else:

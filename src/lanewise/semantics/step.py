@@ -13,11 +13,13 @@ from lanewise.ir.ops import Op
 from lanewise.ir.types import Type
 from lanewise.numeric.bits import limits
 from lanewise.numeric.exact import Integers, N
-from lanewise.numeric.floats import FloatFormat, format_of_width
+from lanewise.numeric.floats import FloatFormat
 
 
 class Domain(Integers[N], Protocol[N]):
     """Exact integers, and the float operations that IEEE 754 defines by rounding."""
+
+    def format_of(self, type: Type, /) -> FloatFormat: ...
 
     def arbitrary(self, width: int, /) -> N:
         """Some bit pattern, about which nothing may be assumed."""
@@ -71,7 +73,7 @@ class Step(Generic[N]):
 
     @property
     def format(self) -> FloatFormat:
-        return format_of_width(self.source.bits)
+        return self.domain.format_of(self.source)
 
     def read(self, signed: bool) -> Sequence[N]:
         """The operands as signed or unsigned numbers of the first one's width."""

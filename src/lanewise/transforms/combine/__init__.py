@@ -1,0 +1,1 @@
+"""The combiner: peephole rules as data, and what applies them."""
