@@ -1,4 +1,4 @@
-"""Compound integer ops as formulas over exact integers. Run on a domain that builds IR, a formula is the op's lowering."""
+"""Compound integer ops as formulas over exact integers. On a domain that builds IR, a formula is the op's lowering."""
 
 from __future__ import annotations
 

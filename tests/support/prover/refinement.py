@@ -31,7 +31,7 @@ _INHERITABLE = {
     ops.ICMP: (flags.SAMESIGN,),
 }
 _KEEP_NAN_BITS = (ops.FNEG, ops.FABS, ops.COPYSIGN, ops.SELECT, ops.FREEZE, ops.BITCAST, ops.XOR)
-_TACTIC = "(then simplify fpa2bv simplify bit-blast sat)"
+_TACTIC = "(then simplify fpa2bv simplify ackermannize_bv bit-blast sat)"
 
 
 class Refuted(AssertionError):

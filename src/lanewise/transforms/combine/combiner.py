@@ -126,10 +126,8 @@ def _touches_floats(instr: Instr) -> bool:
 
 
 def _take_over(new: Instr, old: Instr) -> None:
-    """Hands on the name, the debug location and a select's weights."""
+    """Hands on the name, and a select's weights."""
     new.name = old.name
-    if old.metadata and "dbg" in old.metadata:
-        new.metadata = {"dbg": old.metadata["dbg"]}
     if old.weights and new.op is ops.SELECT:
         if new.operands[0] is old.operands[0]:
             new.weights = old.weights

@@ -90,6 +90,8 @@ class Rulebook:
                 for pattern in rule.patterns
                 if _fits(pattern, shapes)
             ]
+            # A pattern that fits as it is written leaves the operands in their order.
+            found.sort(key=lambda candidate: candidate[1] is not candidate[0].patterns[0])
         return found
 
     def all_rules(self) -> list[Rule]:

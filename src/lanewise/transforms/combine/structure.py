@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.ir import ops
-from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Instr
 from lanewise.ir.ops import Op
 from lanewise.ir.values import TRUE, Constant, ConstInt, Value, lane_of, poison
@@ -74,13 +73,9 @@ def _extract_element(extract: Instr) -> Value | None:
 
 
 def _shuffle(shuffle: Instr) -> Value | None:
-    first, second = shuffle.operands
+    first = shuffle.operands[0]
     if shuffle.type is first.type and all(taken in (lane, -1) for lane, taken in enumerate(shuffle.attr)):
         return first
-    if isinstance(first, Instr) and first.op is ops.SHUFFLEVECTOR and len(first.users) == 1:
-        if isinstance(second, Constant) and max(shuffle.attr) < first.type.lanes:
-            lanes = [first.attr[taken] if taken >= 0 else -1 for taken in shuffle.attr]
-            return Builder.ahead_of(shuffle).shuffle(first.operands[0], first.operands[1], lanes)
     return None
 
 
