@@ -1,0 +1,1 @@
+"""Functions that are written in the kernel language and inlined into kernels."""

@@ -1,0 +1,89 @@
+"""What the library needs beyond the kernel language.
+
+The front end compiles a call of one of these to an instruction or a few. The bodies say what it means on a CPU
+without fused multiply-add, and let the library run as plain Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from lanewise.library.constants import DOUBLE, SINGLE
+from lanewise.library.formats import Bits, Format, Polynomial, Real
+
+T = TypeVar("T")
+
+
+def format_of(x: Real) -> Format:
+    """Known when compiling."""
+    return SINGLE if np.asarray(x).itemsize == 4 else DOUBLE
+
+
+def has_fma() -> bool:
+    """Whether `multiply_add` rounds only once. Known when compiling."""
+    return False
+
+
+def multiply_add(a: Real, b: Real, c: Real) -> Real:
+    return a * b + c
+
+
+def multiply_high(a: np.uint64, b: np.uint64) -> np.uint64:
+    """The upper half of the 128-bit product."""
+    return np.uint64(int(a) * int(b) >> 64)
+
+
+def to_bits(x: Real) -> Bits:
+    number = np.asarray(x)
+    return format_of(x).unsigned(number.view(f"u{number.itemsize}").item())
+
+
+def from_bits(bits: Bits) -> Real:
+    number = np.asarray(bits)
+    real: Real = number.view(f"f{number.itemsize}").take(0)
+    return real
+
+
+def select(condition: bool, if_true: T, if_false: T) -> T:
+    """A choice without a branch. At most one side may be a Python number, which takes the other's type."""
+    typed = if_true if isinstance(if_true, np.generic) else if_false
+    convert: Callable[[T], T] = type(typed)
+    return convert(if_true if condition else if_false)
+
+
+def unlikely(condition: bool) -> bool:
+    """As the test of an `if`, keeps the body off the usual path. Vector code skips it unless some lane needs it."""
+    return condition
+
+
+def out_of_line(function: Callable[..., Real], *arguments: Real | Bits) -> Real:
+    """Calls a rarely needed function without inlining it. It must be pure, and safe on any arguments."""
+    return function(*arguments)
+
+
+def table_word(table: tuple[int, ...], index: np.uint64) -> np.uint64:
+    """An entry of a constant table. The index is not checked."""
+    return np.uint64(table[index])
+
+
+def polynomial(x: Real, coefficients: Polynomial) -> Real:
+    return evaluate_polynomial(x, coefficients, lambda value: value * value, multiply_add)
+
+
+def evaluate_polynomial(x: T, terms: Sequence[T], square: Callable[[T], T], combine: Callable[[T, T, T], T]) -> T:
+    """Estrin's scheme, whose chains are short, but with the two largest terms added last to spare them roundings."""
+
+    def paired(x: T, terms: Sequence[T]) -> list[T]:
+        pairs = [combine(x, high, low) for low, high in zip(terms[::2], terms[1::2], strict=False)]
+        return [*pairs, *terms[2 * len(pairs) :]]
+
+    leading, *rest = paired(x, terms)
+    if not rest:
+        return leading
+    x_squared = power = square(x)
+    while len(rest := paired(power, rest)) > 1:
+        power = square(power)
+    return combine(x_squared, rest[0], leading)
