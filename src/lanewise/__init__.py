@@ -1,1 +1,59 @@
-"""An optimizing compiler for NumPy loops."""
+"""An optimizing compiler for NumPy loops.
+
+Each public name is imported when it is first used, so a program pays only for what it needs.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lanewise import iso as iso
+    from lanewise.errors import CompileError as CompileError
+    from lanewise.errors import DeviceError as DeviceError
+    from lanewise.errors import WrapWarning as WrapWarning
+    from lanewise.fixedpoint.arrays import FixedArray as FixedArray
+    from lanewise.fixedpoint.formats import UQ as UQ
+    from lanewise.fixedpoint.formats import Q as Q
+    from lanewise.fixedpoint.functions import divide as divide
+    from lanewise.fixedpoint.scalars import Fixed as Fixed
+    from lanewise.kernel import Kernel as Kernel
+    from lanewise.kernel import jit as jit
+    from lanewise.kernel import prange as prange
+    from lanewise.numeric.median import med3 as med3
+    from lanewise.numeric.probability import Probability as Probability
+
+_HOMES = {
+    "jit": "kernel",
+    "Kernel": "kernel",
+    "prange": "kernel",
+    "CompileError": "errors",
+    "DeviceError": "errors",
+    "WrapWarning": "errors",
+    "Q": "fixedpoint.formats",
+    "UQ": "fixedpoint.formats",
+    "Fixed": "fixedpoint.scalars",
+    "FixedArray": "fixedpoint.arrays",
+    "divide": "fixedpoint.functions",
+    "med3": "numeric.median",
+    "Probability": "numeric.probability",
+}
+
+__all__ = ["iso"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> object:
+    if name == "iso":
+        return import_module("lanewise.iso")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("lanewise")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"lanewise.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -18,7 +18,7 @@ from typing import Any
 import llvmlite
 import numpy as np
 
-LIMIT_BYTES = 256 << 20
+LIMIT_BYTES = 256_000_000
 
 # Entries are spread over subfolders by their first digit, so keeping the limit means listing only one of them.
 _SHARDS = "0123456789abcdef"

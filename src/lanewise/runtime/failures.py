@@ -5,17 +5,43 @@ from __future__ import annotations
 import builtins
 import ctypes
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from string import Formatter
 from types import FunctionType, TracebackType
 
+import numpy as np
+
 from lanewise.backends.llvm.frame import VALUES_OFFSET, WORD, Failure, words_for
-from lanewise.numeric.bits import to_signed
+from lanewise.numeric.bits import to_signed, to_unsigned
+
+_NO_COLUMNS = b"\xe8\x00"  # a line table that puts the first instruction on the first line, so nothing is underlined
 
 
 def exception_for(failure: Failure, frame: int) -> BaseException:
-    message = failure.message.format(*_values(failure, frame))
-    exception: BaseException = getattr(builtins, failure.exception)(message)
-    return exception.with_traceback(_traceback(failure))
+    """For a check of ours, whose message also says where it failed."""
+    place = f" (in {failure.function} at {failure.file}, line {failure.line})" if failure.line else ""
+    return _at_source(failure, getattr(builtins, failure.exception)(_message(failure, frame) + place))
+
+
+def user_exception_for(failure: Failure, frame: int, cls: type[BaseException] | None) -> BaseException:
+    """For the user's own `raise` or `assert`, whose message is kept as it is."""
+    make = cls or getattr(builtins, failure.exception)
+    return _at_source(failure, make(_message(failure, frame)) if failure.message else make())
+
+
+class _Formatter(Formatter):
+    """Adds conversions: `!u` reads an integer as unsigned, `!b` as a bool, and `!f` prints a float as a float32."""
+
+    def convert_field(self, value: int, conversion: str | None) -> object:
+        if conversion == "u":
+            return to_unsigned(value, 64)
+        if conversion == "b":
+            return bool(value)
+        return np.float32(value) if conversion == "f" else super().convert_field(value, conversion)
+
+
+def _message(failure: Failure, frame: int) -> str:
+    return _Formatter().format(failure.message, *_values(failure, frame))
 
 
 def _values(failure: Failure, frame: int) -> Iterator[int | float]:
@@ -29,13 +55,14 @@ def _values(failure: Failure, frame: int) -> Iterator[int | float]:
         address += WORD * words_for(bits)
 
 
-def _traceback(failure: Failure) -> TracebackType:
-    """A traceback that shows the kernel's line, as if Python had been running it."""
-
-    def stand_in() -> Iterator[None]:
-        yield
-
-    code = stand_in.__code__.replace(
-        co_filename=failure.file, co_name=failure.function, co_qualname=failure.function, co_firstlineno=failure.line
+def _at_source(failure: Failure, exception: BaseException) -> BaseException:
+    """Gives it a traceback that shows the kernel's line, as if Python had been running that."""
+    code = _stand_in.__code__.replace(
+        co_filename=failure.file, co_name=failure.function, co_firstlineno=failure.line, co_linetable=_NO_COLUMNS
     )
-    return TracebackType(None, FunctionType(code, {})().gi_frame, -1, failure.line)
+    frame = FunctionType(code, {})().gi_frame  # a generator's frame needs no caller
+    return exception.with_traceback(TracebackType(None, frame, 0, failure.line))
+
+
+def _stand_in() -> Generator[None]:
+    yield

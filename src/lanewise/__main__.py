@@ -1,0 +1,7 @@
+"""`python -m lanewise`."""
+
+import sys
+
+from lanewise.commands.main import main
+
+sys.exit(main())

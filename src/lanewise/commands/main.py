@@ -1,0 +1,38 @@
+"""Reads the command line, and runs the subcommand that it names."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    if arguments[:1] == ["opt"]:  # it spells its flags as LLVM does, and so reads them itself
+        from lanewise.commands import opt
+
+        return opt.main(arguments[1:])
+    options = _parser().parse_args(arguments)
+
+    from lanewise.commands import status
+
+    try:
+        if options.command == "info":
+            status.show_info()
+        else:
+            status.clear_cache()
+    except (OSError, ValueError) as error:
+        print(f"lanewise: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="lanewise", description="An optimizing compiler for NumPy loops.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("opt", help="optimize LLVM text")
+    commands.add_parser("info", help="show versions, the processor and the cache")
+    cache = commands.add_parser("cache", help="manage the cache of compiled kernels")
+    cache.add_subparsers(dest="action", required=True).add_parser("clear", help="remove every entry")
+    return parser

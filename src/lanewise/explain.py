@@ -1,0 +1,61 @@
+"""What the compiler did with each loop of a kernel, in the terms of its source."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from lanewise.frontend.translation import SourceLoop
+    from lanewise.vectorizer.driver import Verdict
+
+_VANISHED = "no loop is left: it never repeats, was unrolled, or computes nothing that is used"
+_WIDTH = 100
+
+
+class LoopReport(NamedTuple):
+    line: int
+    vectorized: bool
+    lanes: int
+    reason: str  # how it was vectorized, or why not and what to change
+    parallel: bool  # whether it runs on threads
+    file: str
+    function: str
+
+    @classmethod
+    def of(cls, loop: SourceLoop, verdicts: Sequence[Verdict]) -> LoopReport:
+        """A source loop has a verdict for each copy, such as one for each call of its function. The best is shown."""
+        origin = loop.origin
+        own = [verdict for verdict in verdicts if verdict.origin == origin]
+        best = max(own, key=lambda verdict: (verdict.vectorized, verdict.lanes), default=None)
+        outcome = (best.vectorized, best.lanes, best.reason) if best else (False, 1, _VANISHED)
+        return cls(origin.line, *outcome, loop.parallel, origin.file, origin.function)
+
+    def __str__(self) -> str:
+        source = linecache.getline(self.file, self.line).strip()
+        outcome = f"vectorized, {self.lanes} lanes" if self.vectorized else "not vectorized"
+        summary = ("on threads, " if self.parallel else "") + outcome + (f": {self.reason}" if self.reason else "")
+        wrapped = textwrap.fill(summary, _WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 6)
+        return f"  line {self.line}: {source}\n{wrapped}"
+
+
+class Explanation:
+    """`loops` holds the kernel's own loops in source order, and then those of the functions that it calls."""
+
+    def __init__(self, signature: str, processor: str, loops: list[LoopReport]) -> None:
+        self.signature = signature
+        self.processor = processor
+        self.loops = loops
+
+    def __repr__(self) -> str:
+        lines = [f"{self.signature}, for {self.processor}"]
+        function = None
+        for loop in self.loops:
+            if function != (loop.function, loop.file):
+                function = (loop.function, loop.file)
+                lines.append(f"In {loop.function} ({os.path.basename(loop.file)}):")
+            lines.append(str(loop))
+        return "\n".join(lines if self.loops else [*lines, "It has no loops."])

@@ -1,0 +1,153 @@
+"""The decorator, and the kernel that it makes of a function."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
+
+from lanewise.errors import CompileError, DeviceError
+from lanewise.frontend.source import Definition
+from lanewise.runtime.calls import NativeCallable, vectorcalled
+
+if TYPE_CHECKING:
+    from lanewise.dispatch import Dispatcher
+    from lanewise.explain import Explanation
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+_NUMBA_OPTIONS = {
+    "nopython": "kernels are always compiled",
+    "nogil": "the GIL is released for any long call",
+    "parallel": "a loop over lw.prange always runs on threads",
+    "boundscheck": "indices are always checked",
+    "error_model": "errors are always those of the undecorated function",
+    "inline": "calls are always inlined",
+}
+
+
+class Options(NamedTuple):
+    fastmath: bool
+    simd: bool
+    cache: bool
+
+
+@vectorcalled
+class Kernel(NativeCallable, Generic[_Parameters, _Result]):
+    """A function that is compiled when first called, once for each set of argument types."""
+
+    __qualname__: str
+
+    def __init__(self, function: FunctionType, options: Options) -> None:
+        functools.update_wrapper(self, function)
+        self.definition = Definition(function, options.fastmath)
+        self.options = options
+        self._disabled = os.environ.get("LANEWISE_DISABLE_JIT", "0") not in ("", "0")
+
+    @property
+    def py_func(self) -> Callable[_Parameters, _Result]:
+        """The undecorated function."""
+        return self.definition.function
+
+    def __call__(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        # Only the first call comes here. It points this object at native code, which takes the later ones.
+        if self._disabled:
+            return self.py_func(*arguments, **keywords)
+        try:
+            call = self._dispatcher.prepare(arguments, keywords)
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+        result: _Result = call()
+        return result
+
+    def explain(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Explanation:
+        """What is done with each loop, for arguments of these types."""
+        return self._dispatcher.inspect(arguments, keywords).explanation()
+
+    def ir(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> str:
+        """The optimized IR for arguments of these types, as LLVM text."""
+        return self._dispatcher.inspect(arguments, keywords).ir()
+
+    def asm(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> str:
+        """The assembly code for arguments of these types."""
+        return self._dispatcher.inspect(arguments, keywords).assembly()
+
+    @property
+    def _dispatcher(self) -> Dispatcher:
+        from lanewise.dispatch import Dispatcher
+
+        # If two threads get here at once, both use the first one's.
+        state = vars(self)
+        dispatcher: Dispatcher = state.get("_made") or state.setdefault("_made", Dispatcher(self))
+        return dispatcher
+
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., _Result]:
+        return self if instance is None else MethodType(self, instance)
+
+    def __reduce__(self) -> str:
+        return self.__qualname__  # by reference, as for a function
+
+    def __repr__(self) -> str:
+        return f"<lanewise kernel {self.__qualname__}>"
+
+
+@overload
+def jit(
+    function: Callable[_Parameters, _Result], /, *, fastmath: bool = False, simd: bool = True, cache: bool = True
+) -> Kernel[_Parameters, _Result]: ...
+@overload
+def jit(
+    *,
+    fastmath: bool = False,
+    simd: bool = True,
+    target: Literal["cpu"] = "cpu",
+    cache: bool = True,
+    profile: None = None,
+) -> Callable[[Callable[_Parameters, _Result]], Kernel[_Parameters, _Result]]: ...
+def jit(
+    function: object = None,
+    /,
+    *,
+    fastmath: bool = False,
+    simd: bool = True,
+    target: str = "cpu",
+    cache: bool = True,
+    profile: object = None,
+    **unknown: object,
+) -> Any:
+    """Compiles a function to machine code that gives the same answer.
+
+    `fastmath` allows floats to be reordered and fused, `simd=False` turns the vectorizer off, and `cache=False` keeps
+    the code off the disk.
+    """
+    for name in unknown:
+        advice = f": leave it out, since {_NUMBA_OPTIONS[name]}" if name in _NUMBA_OPTIONS else ""
+        raise TypeError(f"lw.jit has no option {name!r}{advice}")
+    if target == "vulkan":
+        raise DeviceError('this version of lanewise has no GPU back end; use target="cpu"')
+    if target != "cpu":
+        raise ValueError(f'lw.jit has no target {target!r}; use target="cpu"')
+    if profile is not None:
+        raise ValueError("this version of lanewise can't compile from a profile; leave `profile` out")
+    options = Options(bool(fastmath), bool(simd), bool(cache))
+    return functools.partial(_kernel, options=options) if function is None else _kernel(function, options)
+
+
+def _kernel(function: object, options: Options) -> object:
+    if isinstance(function, staticmethod):
+        return staticmethod(_kernel(function.__func__, options))
+    if isinstance(function, Kernel):
+        function = function.py_func
+    if isinstance(function, str | list):
+        raise TypeError("lw.jit takes no signature: leave it out, and each call's types are compiled for")
+    if not isinstance(function, FunctionType):
+        raise TypeError(f"lw.jit compiles a function made by def or lambda, not a {type(function).__name__}")
+    return Kernel(function, options)
+
+
+def prange(*bounds: int) -> range:
+    """A `range` whose iterations don't depend on each other, so that a kernel may run them on several threads."""
+    return range(*bounds)

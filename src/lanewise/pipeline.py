@@ -1,0 +1,85 @@
+"""From a Python function to machine code, top to bottom."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from lanewise.backends.llvm.lowering import frame_words, lower
+from lanewise.frontend.paths import Path
+from lanewise.frontend.translate import translate
+from lanewise.ir.printer import print_module
+from lanewise.numeric.kinds import Kind
+from lanewise.optimizer import optimize
+from lanewise.runtime.compiled import Compiled
+from lanewise.runtime.entry import add_entry
+from lanewise.runtime.loader import ObjectCode
+from lanewise.runtime.processor import check_known, chosen_model, runnable
+from lanewise.runtime.workload import short_call
+from lanewise.targets.cpu import target_for
+
+if TYPE_CHECKING:
+    from lanewise.explain import Explanation
+    from lanewise.kernel import Kernel
+
+
+class Optimized:
+    """A kernel's IR, ready for the back end. Lowering changes it, so ask for one product only."""
+
+    def __init__(
+        self,
+        kernel: Kernel[..., Any],
+        arguments: Sequence[object],
+        kinds: Sequence[Kind],
+        variable: frozenset[Path],
+        overlapping: bool,
+    ) -> None:
+        self.kernel, self.kinds, self.overlapping = kernel, kinds, overlapping
+        self.model = chosen_model()
+        check_known(self.model)
+        self.target = target_for(*self.model)
+        verifying = os.environ.get("LANEWISE_VERIFY", "0") not in ("", "0")
+
+        self.translation = translate(
+            kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self.target.has_fma
+        )
+        self.module, self.function = self.translation.module, self.translation.function
+        optimize(self.function, check=verifying)
+        self.short = short_call(self.function)
+        self.verdicts = []
+
+    def compiled(self) -> Compiled:
+        translation = self.translation
+        failures = lower(self.module, [self.function], self.target)
+        self.function.linkage = "internal"
+        add_entry(translation, self.kinds, frame_words(failures), self.short, self.overlapping)
+        raised = {tuple(site): path for site, path in translation.raises.items()}
+        return Compiled(
+            ObjectCode.generate(self.module, runnable(self.model)),
+            translation.result,
+            [capture.path for capture in translation.captures if capture.kind is not None],
+            [capture.path for capture in translation.captures if capture.kind is None],
+            failures,
+            {number: raised[failure[:2]] for number, failure in enumerate(failures) if failure[:2] in raised},
+            translation.warnings,
+        )
+
+    def ir(self) -> str:
+        self.module.triple = self.model.triple
+        return print_module(self.module)
+
+    def assembly(self) -> str:
+        lower(self.module, [self.function], self.target)
+        return self.model.assembly(print_module(self.module))
+
+    def explanation(self) -> Explanation:
+        from lanewise.explain import Explanation, LoopReport
+
+        code = self.kernel.definition.function.__code__
+        parameters = ", ".join(f"{name}: {kind}" for name, kind in zip(code.co_varnames, self.kinds, strict=False))
+        return Explanation(
+            f"{code.co_qualname}({parameters}) -> {self.translation.result}",
+            f"{self.model.cpu} ({self.target.unit.name})",
+            [LoopReport.of(loop, self.verdicts) for loop in self.translation.loops],
+        )
