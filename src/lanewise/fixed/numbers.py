@@ -1,0 +1,71 @@
+"""Python's and NumPy's numbers as fixed-point operands, and their quantization. Kernels use these for constants."""
+
+from __future__ import annotations
+
+import math
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from lanewise.fixed.domain import PYTHON
+from lanewise.fixed.emitter import Emitter, Plain, Scaled, number_rounding
+from lanewise.fixed.rules import fit, fit_infinity, refuse_nan
+from lanewise.numeric.fixed_format import Format, integer_format
+from lanewise.numeric.fixed_growth import MAX_FLOAT_BITS, exact_number, finer_format, is_short_float
+
+CONSTANTS: Emitter[int, Scaled[int]] = Emitter(PYTHON, Scaled)
+
+DIVISION_FIX = "lw.divide(a, b, fmt) gives any quotient, in the format that you choose"
+INEXACT_DIVISION = "`/` is exact, so it only divides a fixed-point value by a constant power of two"
+FORMAT_FIX = "give it a format first, as in lw.Q(1, 15)(value)"
+
+
+@runtime_checkable
+class Ratio(Protocol):
+    def as_integer_ratio(self) -> tuple[int, int]: ...
+
+
+def plain_operand(value: object) -> Plain[int] | None:
+    """An int, or a float that is short enough for exact arithmetic. None if it is no number."""
+    if isinstance(value, int):
+        return Plain(*exact_number(value))
+    if isinstance(value, np.integer):
+        return Plain(integer_format(8 * value.itemsize, value.dtype.kind == "i"), int(value))
+    if isinstance(value, np.bool_):
+        return Plain(*exact_number(int(value)))
+    if not isinstance(value, float | np.floating):
+        return None
+    if not is_short_float(float(value)):
+        raise TypeError(f"{long_float_cause(value)}; {FORMAT_FIX}")
+    return Plain(*exact_number(float(value)))
+
+
+def long_float_cause(value: object) -> str:
+    return f"fixed-point arithmetic is exact, and takes no float of over {MAX_FLOAT_BITS} significant bits like {value}"
+
+
+def quantize(value: Ratio, target: Format) -> int:
+    """The raw bits of a number in `target`."""
+    return _quantize(value, target, number_rounding(target))
+
+
+def comparable_number(value: Ratio, spec: Format) -> Scaled[int]:
+    """A stand-in that compares with every number of `spec` as `value` does. It must not be NaN."""
+    finer = finer_format(spec)
+    return Scaled(finer, _quantize(value, finer, finer.rounding))
+
+
+def is_nan(value: object) -> bool:
+    return value != value
+
+
+def _quantize(value: Ratio, target: Format, rounding: str) -> int:
+    refuse_nan(PYTHON, not is_nan(value), target)
+    try:
+        numerator, denominator = value.as_integer_ratio()
+    except OverflowError:
+        fit_infinity(PYTHON, False, target)
+        return fit(PYTHON, target.high if value == math.inf else target.low, target)
+    shift = target.frac_bits
+    dividend, divisor = abs(numerator) << max(shift, 0), denominator << max(-shift, 0)
+    return CONSTANTS.quantize_ratio(dividend, divisor, numerator < 0, target, rounding).raw

@@ -1,0 +1,1 @@
+"""Fixed-point formats, scalars and arrays, as users see them."""

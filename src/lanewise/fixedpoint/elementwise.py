@@ -1,0 +1,215 @@
+"""Elementwise operations on fixed-point arrays. Each is a scalar function that the broadcasting driver compiles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from lanewise.broadcasting import Elementwise
+from lanewise.fixed import numbers
+from lanewise.fixedpoint import arrays
+from lanewise.fixedpoint.scalars import Fixed
+from lanewise.fixedpoint.storage import plain_array
+from lanewise.numeric.fixed_format import Format, integer_format
+from lanewise.numeric.fixed_objects import ArrayObject
+
+# A function of one operand ignores a second, which is None.
+Function = Callable[[Any, Any], Any]
+Result = Format | np.dtype[Any]
+
+BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
+_MOST_LOOPS = 1024
+_loops: dict[Hashable, Elementwise] = {}
+
+
+def apply(function: Function, result: Result, a: object, b: object = None, declared: bool = True) -> Any:
+    """A new array of `function(a, b)`, stored in the format or dtype `result`."""
+    a_type, a_shape = _type_and_shape(a)
+    b_type, b_shape = _type_and_shape(b)
+    key = (function, result, a_type, b_type)
+    loop = _loops.get(key)
+    if loop is None:
+        if len(_loops) >= _MOST_LOOPS:
+            _loops.clear()
+        loop = _loops[key] = Elementwise(function, a, b)
+    is_flat = a_shape is not None and len(a_shape) == 1 and (b_shape is None or b_shape == a_shape)
+    shape = a_shape if a_shape and is_flat else np.broadcast_shapes(a_shape or (), b_shape or ())
+    out = (
+        arrays.FixedArray(result, np.empty(shape, result.dtype), declared)
+        if isinstance(result, Format)
+        else np.empty(shape, result)
+    )
+    if is_flat:
+        (loop.kernel or loop.ready_for(shape[0]))(out, a, b)
+    else:
+        loop.run(out, a, b)
+    return out
+
+
+def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
+    if isinstance(x, ArrayObject):
+        return x.spec, x.storage.shape
+    if isinstance(x, np.ndarray):
+        return x.dtype, x.shape
+    return (x.spec, x.declared) if isinstance(x, Fixed) else type(x), None
+
+
+def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:
+    """`function(a, other)` in the format that it has on scalars, or else in `target`."""
+    found = exact_operand(other)
+    if found is None:
+        return NotImplemented
+    operand, b_spec, is_plain = found
+    if target is not None:
+        return apply(function, target, a, operand)
+    result = _result(function, a.spec, b_spec, is_plain)
+    return apply(function, result.spec, a, operand, result.declared)
+
+
+def unary(function: Function, a: ArrayObject) -> Any:
+    result = function(Fixed(a.spec, 0, a.declared), None)
+    return apply(function, result.spec, a, None, result.declared)
+
+
+@lru_cache(_MOST_LOOPS)
+def _result(function: Function, a: Format, b: Format, is_plain: bool) -> Fixed:
+    """What the function gives on zeros, which has the format of every other result."""
+    # Beside one of C's types, a plain number takes that type.
+    result: Fixed = function(Fixed(a, 0, True), Fixed(a if is_plain and a.iso_name else b, 0, True))
+    return result
+
+
+def exact_operand(value: object) -> tuple[object, Format, bool] | None:
+    """An operand as a loop takes it, its format, and whether it was a plain number. None if it is no operand."""
+    if isinstance(value, (ArrayObject, Fixed)):
+        return value, value.spec, False
+    if (number := numbers.plain_operand(value)) is not None:
+        # In its narrowest format it keeps the lanes narrow, as an argument of type int wouldn't.
+        return Fixed(number.spec, number.raw, True), number.spec, True
+    if not isinstance(value, np.ndarray | list | tuple):
+        return None
+    array = native_array(value)
+    if array.dtype.kind not in "biu":
+        raise TypeError(
+            f"fixed-point arithmetic is exact, and takes no array of {array.dtype}; "
+            "give it a format first, as in lw.Q(1, 15).array(values)"
+        )
+    return array, integer_format(1 if array.dtype.kind == "b" else 8 * array.itemsize, array.dtype.kind == "i"), True
+
+
+def native_array(values: Any) -> np.ndarray[Any, Any]:
+    """An ndarray that a kernel can take, if its items are numbers."""
+    array = plain_array(values)
+    return array.astype(np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("="), copy=False)
+
+
+def compare(relation: Function, a: ArrayObject, other: object) -> Any:
+    if isinstance(other, np.integer | np.bool_):
+        other = int(other)
+    if isinstance(other, np.ndarray | list | tuple):
+        other = native_array(other)
+        if other.dtype.kind not in "biuf":
+            return NotImplemented
+    elif not isinstance(other, Fixed | ArrayObject):
+        if not isinstance(other, numbers.Ratio):
+            return NotImplemented
+        if numbers.is_nan(other):
+            return np.full(a.storage.shape, relation is not_equal)
+        stand_in = numbers.comparable_number(other, a.spec)
+        other = Fixed(stand_in.spec, stand_in.raw, True)
+    return apply(relation, BOOL, a, other)
+
+
+def add(a: Any, b: Any) -> Any:
+    return a + b
+
+
+def subtract(a: Any, b: Any) -> Any:
+    return a - b
+
+
+def subtract_from(a: Any, b: Any) -> Any:
+    return b - a
+
+
+def multiply(a: Any, b: Any) -> Any:
+    return a * b
+
+
+def shift_left(a: Any, count: Any) -> Any:
+    return a << count
+
+
+def shift_right(a: Any, count: Any) -> Any:
+    return a >> count
+
+
+def equal(a: Any, b: Any) -> Any:
+    return a == b
+
+
+def not_equal(a: Any, b: Any) -> Any:
+    return a != b
+
+
+def less(a: Any, b: Any) -> Any:
+    return a < b
+
+
+def less_equal(a: Any, b: Any) -> Any:
+    return a <= b
+
+
+def greater(a: Any, b: Any) -> Any:
+    return a > b
+
+
+def greater_equal(a: Any, b: Any) -> Any:
+    return a >= b
+
+
+def same(a: Any, _: None) -> Any:
+    return a
+
+
+def negative(a: Any, _: None) -> Any:
+    return -a
+
+
+def positive(a: Any, _: None) -> Any:
+    return +a
+
+
+def absolute(a: Any, _: None) -> Any:
+    return abs(a)
+
+
+def to_float(a: Any, _: None) -> Any:
+    return float(a)
+
+
+def leading_signs(a: Any, _: None) -> Any:
+    return a.leading_signs()
+
+
+def reinterpret(a: Any, like: Any) -> Any:
+    return a.reinterpret(like.format)
+
+
+@lru_cache(_MOST_LOOPS)
+def bit_slice(high: int, low: int) -> Function:
+    def bits(a: Any, _: None) -> Any:
+        return a.bits(high, low)
+
+    return bits
+
+
+@lru_cache(_MOST_LOOPS)
+def power(exponent: int) -> Function:
+    def raised(a: Any, _: None) -> Any:
+        return a**exponent
+
+    return raised

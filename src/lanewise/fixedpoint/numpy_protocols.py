@@ -1,0 +1,88 @@
+"""What NumPy's own functions do with a fixed-point array. Those that would need floats refuse it."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from lanewise.fixedpoint import arrays, reductions
+from lanewise.fixedpoint.formats import format_object
+from lanewise.numeric.fixed_growth import common_format
+
+_FIX = "use .to_float() for the values as floats, or .raw for the bits"
+
+_UNARY: dict[np.ufunc, Callable[[Any], Any]] = {np.negative: operator.neg, np.positive: operator.pos, np.absolute: abs}
+# Each ufunc's method, and the one to call when only the second operand is ours.
+_BINARY: dict[np.ufunc, tuple[str, str]] = {
+    np.add: ("__add__", "__radd__"),
+    np.subtract: ("__sub__", "__rsub__"),
+    np.multiply: ("__mul__", "__rmul__"),
+    np.divide: ("__truediv__", "__rtruediv__"),
+    np.matmul: ("__matmul__", "__rmatmul__"),
+    np.equal: ("__eq__", "__eq__"),
+    np.not_equal: ("__ne__", "__ne__"),
+    np.less: ("__lt__", "__gt__"),
+    np.less_equal: ("__le__", "__ge__"),
+    np.greater: ("__gt__", "__lt__"),
+    np.greater_equal: ("__ge__", "__le__"),
+}
+_METHODS = ("sum", "cumsum", "min", "max", "argmin", "argmax")
+# These only move the items of their first argument, or measure it.
+_MOVES = (
+    *("reshape", "ravel", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "broadcast_to"),
+    *("flip", "roll", "repeat", "tile", "take", "copy", "zeros_like"),
+)
+_MEASURES = ("shape", "ndim", "size")
+_JOINS = ("concatenate", "stack", "hstack", "vstack")
+
+
+def to_ndarray(array: arrays.FixedArray, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+    if dtype is None or np.dtype(dtype).kind not in "fO":
+        raise TypeError(f"a fixed-point array doesn't turn into an ndarray by itself; {_FIX}")
+    if copy is False:
+        raise ValueError("a fixed-point array has no such ndarray without a copy; .raw is a view of its bits")
+    if np.dtype(dtype).kind == "f":
+        return array.to_float().astype(dtype, copy=False)
+    return np.fromiter(array.ravel(), object, array.size).reshape(array.shape)
+
+
+def array_ufunc(array: arrays.FixedArray, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+    if method == "__call__" and not options:
+        if ufunc in _UNARY:
+            return _UNARY[ufunc](array)
+        if ufunc in _BINARY:
+            reflected = operands[0] is not array
+            return getattr(array, _BINARY[ufunc][reflected])(operands[not reflected])
+    raise TypeError(f"np.{ufunc.__name__} can't be used in this way on a fixed-point array; {_FIX}")
+
+
+def array_function(array: arrays.FixedArray, function: Any, arguments: Any, options: dict[str, Any]) -> Any:
+    name = function.__name__ if function.__module__ == "numpy" else ""
+    if name in ("dot", "convolve"):
+        return getattr(reductions, name)(*arguments, **options)
+    if arguments and arguments[0] is array and "dtype" not in options:
+        if name in _METHODS:
+            return getattr(array, name)(*arguments[1:], **options)
+        if name in _MOVES + _MEASURES:
+            result = function(array.storage, *arguments[1:], **options)
+            return array.holding(result) if name in _MOVES else result
+    if name in _JOINS and all(isinstance(part, arrays.FixedArray) for part in arguments[0]):
+        return _join(function, *arguments, **options)
+    if name == "array_equal":
+        a, b = arguments
+        return np.shape(a) == np.shape(b) and bool(np.all(a == b))
+    raise TypeError(f"np.{function.__name__} doesn't take a fixed-point array; {_FIX}")
+
+
+def _join(function: Any, parts: Any, *arguments: Any, **options: Any) -> arrays.FixedArray:
+    """Arrays of different formats are joined exactly, in one that holds them all."""
+    spec = parts[0].spec
+    declared = all(part.declared and part.spec is spec for part in parts)
+    for part in parts:
+        spec = spec if part.spec is spec else common_format(spec, part.spec)
+    format = format_object(spec)
+    items = [(part if part.spec is spec else part.astype(format)).storage for part in parts]
+    return arrays.FixedArray(spec, function(items, *arguments, **options), declared)
