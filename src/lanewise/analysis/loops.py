@@ -27,8 +27,18 @@ class Loop:
         """The edges that leave the loop."""
         return [(block, target) for block in self.blocks for target in block.successors if target not in self.blocks]
 
+    def around(self, block: Block) -> Loop | None:
+        """The innermost loop that holds both this one and `block`."""
+        loop: Loop | None = self
+        while loop and block not in loop.blocks:
+            loop = loop.parent
+        return loop
+
     def defines(self, value: Value) -> bool:
         return isinstance(value, Instr) and value.block in self.blocks
+
+    def instructions(self) -> list[Instr]:
+        return [instr for block in self.blocks for instr in block.instructions]
 
 
 class Loops:
@@ -50,10 +60,15 @@ class Loops:
             if loop.parent:
                 loop.parent.children.append(loop)
         for block in dominators.order:
-            enclosing = self.innermost.get(block)
-            while enclosing:
-                enclosing.blocks[block] = None
-                enclosing = enclosing.parent
+            self.adopt(block, self.innermost.get(block))
+
+    def adopt(self, block: Block, loop: Loop | None) -> None:
+        """Makes `block` the last block of `loop` and of the loops around it."""
+        if loop:
+            self.innermost[block] = loop
+        while loop:
+            loop.blocks[block] = None
+            loop = loop.parent
 
     def _discover(self, loop: Loop, dominators: Dominators) -> Loop:
         """Walks back from the latches, adopting the loops already found."""

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+
 from lanewise.ir.instructions import Block, Function
 
 
-def reverse_postorder(function: Function) -> list[Block]:
-    """The reachable blocks, each ahead of its successors except along back edges."""
+def reverse_postorder(function: Function, visit: Callable[[list[Block]], Iterator[Block]] = reversed) -> list[Block]:
+    """The reachable blocks, each ahead of its successors except along back edges.
+
+    `visit` orders the search among successors. By default the first successor comes first in the result.
+    """
     order = []
     seen = {function.entry}
-    stack = [(function.entry, reversed(function.entry.successors))]
+    stack = [(function.entry, visit(function.entry.successors))]
     while stack:
         block, successors = stack[-1]
         for successor in successors:
             if successor not in seen:
                 seen.add(successor)
-                stack.append((successor, reversed(successor.successors)))
+                stack.append((successor, visit(successor.successors)))
                 break
         else:
             order.append(block)
@@ -27,7 +32,7 @@ def reverse_postorder(function: Function) -> list[Block]:
 class Dominators:
     """The dominator tree of the reachable blocks, by Cooper, Harvey and Kennedy's iteration."""
 
-    __slots__ = ("_span", "children", "order", "parent", "position")
+    __slots__ = ("children", "order", "parent", "position", "span")
 
     def __init__(self, function: Function) -> None:
         self.order = reverse_postorder(function)
@@ -48,7 +53,7 @@ class Dominators:
         self.children: dict[Block, list[Block]] = {block: [] for block in self.order}
         for block in self.order[1:]:
             self.children[self.parent[block]].append(block)
-        self._span = self._number()
+        self.span = self._number()
 
     def common(self, first: Block, second: Block) -> Block:
         """The nearest block that dominates both."""
@@ -61,11 +66,21 @@ class Dominators:
 
     def dominates(self, first: Block, second: Block) -> bool:
         """A block dominates itself. Both must be reachable."""
-        start, stop = self._span[first]
-        return start <= self._span[second][0] < stop
+        start, stop = self.span[first]
+        return start <= self.span[second][0] < stop
+
+    def is_reducible(self) -> bool:
+        """Whether every cycle has a single entry, and so is a loop."""
+        position = self.position
+        return all(
+            position[target] > position[block] or self.dominates(target, block)
+            for block in self.order
+            for target in block.successors
+        )
 
     def preorder(self) -> list[Block]:
-        return sorted(self.order, key=self._span.__getitem__)
+        """The blocks by subtree. As in `order`, only a back edge leads to an earlier one."""
+        return sorted(self.order, key=self.span.__getitem__)
 
     def _number(self) -> dict[Block, tuple[int, int]]:
         """Gives each subtree a run of preorder numbers."""

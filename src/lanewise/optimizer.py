@@ -1,0 +1,63 @@
+"""The order of the passes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lanewise.ir.dominators import reverse_postorder
+from lanewise.ir.instructions import Function
+from lanewise.transforms.combine.combiner import combine
+from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.gvn import number_values
+from lanewise.transforms.inlining import callees_first, inline_calls
+from lanewise.transforms.licm import hoist_invariants
+from lanewise.transforms.prove import prove
+from lanewise.transforms.sccp import propagate_constants
+from lanewise.transforms.simplifycfg import simplify_cfg
+
+Pass = Callable[[Function], bool]
+
+
+def optimize(function: Function, vectorize: Pass | None = None, check: bool = False) -> None:
+    """Optimizes one function, whose callees should have had their turn. With `check`, verifies it after each pass."""
+    run = _Runner(function, check)
+    run(inline_calls, propagate_constants, simplify_cfg, combine, number_values)
+    if run(prove):
+        run(combine, simplify_cfg, number_values)
+    if run(hoist_invariants):
+        run(combine, number_values, prove, simplify_cfg)
+    run(eliminate_dead_code)
+    if vectorize and run(vectorize):
+        run(number_values, hoist_invariants, simplify_cfg, eliminate_dead_code)
+    function.blocks = reverse_postorder(function)
+
+
+def optimize_callees(function: Function, check: bool = False) -> None:
+    """Makes what `function` calls fit to be inlined. Their loops are vectorized later, where they end up."""
+    for callee in callees_first([function])[:-1]:
+        _Runner(callee, check)(inline_calls, simplify_cfg, combine)
+
+
+class _Runner:
+    """Runs passes in turn, and says whether any of them changed the function."""
+
+    def __init__(self, function: Function, check: bool) -> None:
+        self._function = function
+        self._check = check
+
+    def __call__(self, *passes: Pass) -> bool:
+        changed = False
+        for step in passes:
+            changed |= step(self._function)
+            if self._check:
+                self._verify(step)
+        return changed
+
+    def _verify(self, step: Pass) -> None:
+        from lanewise.ir.verifier import VerifyError, verify
+
+        try:
+            verify(self._function)
+        except VerifyError as error:
+            error.add_note(f"after {getattr(step, '__name__', step)}")
+            raise
