@@ -130,4 +130,5 @@ def _deoptimizes(call: Instr) -> bool:
 
 
 def _has_attribute(call: Instr, name: str) -> bool:
-    return call.callee is not None and name in call.callee.attributes
+    at_call = call.attr is not None and name in call.attr.attributes
+    return at_call or (call.callee is not None and name in call.callee.attributes)

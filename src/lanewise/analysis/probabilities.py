@@ -7,8 +7,8 @@ paths to rare blocks); the form of the condition. Failing all, the edges are equ
 from __future__ import annotations
 
 from lanewise.analysis.block_weights import AT_MOST_ONCE, NEVER, USUAL, BlockWeights
-from lanewise.analysis.conditions import guess_outcome, self_defeating_targets
 from lanewise.analysis.loops import Loops
+from lanewise.analysis.outcomes import guess_outcome, self_defeating_targets
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function
