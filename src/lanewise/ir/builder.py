@@ -92,9 +92,7 @@ class Builder:
         return self.emit(ops.ALLOCA, PTR, (), (type, alignment))
 
     def gep(self, element: Type, base: Value, *indices: Value, flags: int = 0) -> Instr:
-        lanes = max(value.type.lanes for value in (base, *indices))
-        type = vector(base.type.scalar, lanes) if lanes else base.type
-        return self.emit(ops.GEP, type, (base, *indices), element, flags)
+        return self.emit(ops.GEP, address_type((base, *indices)), (base, *indices), element, flags)
 
     def element(self, base: Value, axes: Sequence[tuple[Value, Value, Value]], flags: int = 0) -> Instr:
         """The address of an array element, from each axis's index, extent and stride in bytes."""
@@ -131,6 +129,12 @@ class Builder:
 
     def unreachable(self) -> Instr:
         return self.emit(ops.UNREACHABLE, VOID)
+
+
+def address_type(operands: Sequence[Value]) -> Type:
+    """The type of an address made from a base and indices: a vector if any of them is."""
+    lanes = max(value.type.lanes for value in operands)
+    return vector(operands[0].type.scalar, lanes) if lanes else operands[0].type
 
 
 def i64(value: int) -> Constant:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from functools import cache
 
 from lanewise.ir import ops
@@ -14,6 +15,15 @@ ADDRESS_OPERAND = {
     **dict.fromkeys((ops.MASKED_STORE, ops.SCATTER, ops.COMPRESS_STORE), 1),
 }
 
+# Intrinsics that have no op, so they stay calls.
+_PURE = (
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "sincos", "pow", "powi"),
+    *("exp", "exp2", "exp10", "log", "log2", "log10", "ldexp", "frexp", "modf", "canonicalize", "is.fpclass"),
+    *("rint", "nearbyint", "lrint", "llrint", "lround", "llround", "fptosi.sat", "fptoui.sat"),
+    *("bitreverse", "scmp", "ucmp", "uadd.with.overflow", "usub.with.overflow", "umul.with.overflow"),
+    *("vector.reduce.fadd", "vector.reduce.fmul", "vector.reduce.fmin", "vector.reduce.fmax"),
+)
+
 
 @cache
 def intrinsic_name(op: Op, result: Type, operands: tuple[Type, ...]) -> str:
@@ -23,11 +33,22 @@ def intrinsic_name(op: Op, result: Type, operands: tuple[Type, ...]) -> str:
 
 def op_named(name: str) -> Op | None:
     """The op that a call of this function stands for."""
-    while name not in ops.OPS:
+    op = ops.OPS.get(_known_stem(name, ops.OPS))
+    return op if op and op.is_call else None
+
+
+def is_pure_intrinsic(name: str) -> bool:
+    """Whether we know that it has no effects, even if it is declared without attributes."""
+    return name.startswith("llvm.") and bool(_known_stem(name.removeprefix("llvm."), _PURE))
+
+
+def _known_stem(name: str, known: Container[str]) -> str:
+    """The name without its type suffixes if that is known, or else an empty string."""
+    while name not in known:
         name, _, suffix = name.rpartition(".")
         if not any(map(str.isdigit, suffix)):  # every type's suffix has a digit; the `sat` of `smul.fix.sat` has none
-            return None
-    return ops.OPS[name] if ops.OPS[name].is_call else None
+            return ""
+    return name
 
 
 def _overloaded_types(op: Op, result: Type, operands: tuple[Type, ...]) -> tuple[Type, ...]:

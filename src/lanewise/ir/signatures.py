@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from lanewise.ir import flags, ops, predicates
+from lanewise.ir.builder import address_type
 from lanewise.ir.instructions import Instr, Site
 from lanewise.ir.intrinsics import ADDRESS_OPERAND
 from lanewise.ir.ops import Op
@@ -30,7 +31,7 @@ from lanewise.ir.types import (
 from lanewise.ir.values import ConstInt, Value
 
 _KIND_NAMES = {IntType: "an integer", FloatType: "a float", PointerType: "a pointer"}
-_ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
+ORDERINGS = ("unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst")
 
 
 class TypeFault(Exception):
@@ -217,9 +218,8 @@ def _address(instr: Instr) -> None:
     (base,), indices = _operands(instr, 1, or_more=True), instr.operands[1:]
     _kind(PointerType, base)
     _kind(IntType, *(index.type for index in indices))
-    lanes = max(operand.type.lanes for operand in instr.operands)
-    _require(all(operand.type.lanes in (0, lanes) for operand in instr.operands), "vectors of one length")
-    _same(vector(base.scalar, lanes) if lanes else base, instr.type)
+    _same(address_type(instr.operands), instr.type)
+    _require(all(operand.type.lanes in (0, instr.type.lanes) for operand in instr.operands), "vectors of one length")
     if instr.op is ops.ELEMENT:
         _require(len(indices) % 3 == 0, "an index, an extent and a stride for each axis")
     else:
@@ -268,7 +268,7 @@ def _atomic(instr: Instr, data: Type) -> None:
     _require(data.bits >= 8 and data.bits.bit_count() == 1, f"a type that the machine can access at once, not {data}")
     _alignment(instr.attr[0])
     orderings = instr.attr[1:] if instr.op is ops.CMPXCHG else instr.attr[1:2]
-    _require(all(ordering in _ORDERINGS for ordering in orderings), "a memory ordering")
+    _require(all(ordering in ORDERINGS for ordering in orderings), "a memory ordering")
 
 
 def _masked_access(instr: Instr) -> None:

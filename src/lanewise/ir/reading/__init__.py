@@ -1,0 +1,1 @@
+"""The parts of the LLVM text parser. Its entry point is `lanewise.ir.parser`."""
