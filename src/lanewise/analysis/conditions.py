@@ -1,42 +1,166 @@
-"""What the outcome of a condition says about the conditions that it is made of."""
+"""Guesses at a branch's outcome from the form of its condition, as LLVM 22 makes them."""
 
 from __future__ import annotations
 
+from lanewise.analysis.loops import Loop
 from lanewise.ir import ops
 from lanewise.ir.instructions import Block, Instr
-from lanewise.ir.values import FALSE, TRUE, Constant, Value
+from lanewise.ir.types import PointerType
+from lanewise.ir.values import FALSE, TRUE, Constant, ConstInt, Value
+from lanewise.numeric.bits import is_power_of_two
 
-_MOST_PARTS = 16
+# Weights of the true and the false edge.
+_Guess = tuple[int, int]
+_OFTEN = (20, 12)
+_SELDOM = (12, 20)
+_EQUALITY = {"eq": _SELDOM, "ne": _OFTEN}
+
+# Zero, negative numbers and -1 tend to stand for failure. `x <= 0` is spelled `x < 1`, and `x >= 0` is `x > -1`.
+_AGAINST_CONSTANT = {
+    0: _EQUALITY | {"slt": _SELDOM, "sgt": _OFTEN},
+    1: {"slt": _SELDOM},
+    -1: _EQUALITY | {"sgt": _OFTEN},
+}
+_FLOAT = {
+    "oeq": _OFTEN,  # LLVM counts only `ueq` as true for equal operands, since either might be a NaN
+    "ueq": _SELDOM,
+    "one": _OFTEN,
+    "une": _OFTEN,
+    "ord": (2**20 - 1, 1),
+    "uno": (1, 2**20 - 1),
+}
+
+# C's comparisons of strings and memory, with the parameters by which they are recognized.
+_STRING_COMPARISONS = {
+    **dict.fromkeys(("strcmp", "strcasecmp"), "i32 ptr ptr"),
+    **dict.fromkeys(("strncmp", "strncasecmp", "memcmp", "bcmp"), "i32 ptr ptr i64"),
+}
+
+_BINARY = frozenset(
+    ops.OPS[name]
+    for name in [
+        "add",
+        "sub",
+        "mul",
+        "udiv",
+        "sdiv",
+        "urem",
+        "srem",
+        "shl",
+        "lshr",
+        "ashr",
+        "and",
+        "or",
+        "xor",
+        "fadd",
+        "fsub",
+        "fmul",
+        "fdiv",
+        "frem",
+    ]
+)
 
 
-def parts_of(condition: Value, outcome: bool) -> list[tuple[Value, bool]]:
-    """`condition` and each part of it whose outcome follows, as both sides of an `and` that is true."""
-    known = [(condition, outcome)]
-    for value, truth in known:  # the list grows
-        if not isinstance(value, Instr) or len(known) > _MOST_PARTS:
-            continue
-        operands = value.operands
-        if value.op is (ops.AND if truth else ops.OR):
-            known += [(operand, truth) for operand in operands]
-        elif value.op is ops.XOR and operands[1] is TRUE:
-            known.append((operands[0], not truth))
-        elif value.op is ops.SELECT:
-            ruled_out = FALSE if truth else TRUE
-            if operands[2] is ruled_out:
-                known += [(operands[0], True), (operands[1], truth)]
-            elif operands[1] is ruled_out:
-                known += [(operands[0], False), (operands[2], truth)]
-    return [(value, truth) for value, truth in known if not isinstance(value, Constant)]
-
-
-def edge_condition(source: Block, target: Block) -> tuple[Value, bool] | None:
-    """The condition that decides whether `source` goes to `target`, and its outcome when it does."""
-    branch = source.terminator
-    if branch.op is not ops.BRANCH or branch.targets[0] is branch.targets[1]:
+def guess_outcome(condition: Value) -> _Guess | None:
+    """Weights for true and false, if the condition is a comparison of a telling kind."""
+    if not isinstance(condition, Instr):
         return None
-    return branch.operands[0], target is branch.targets[0]
+    if condition.op is ops.FCMP:
+        return _FLOAT.get(condition.attr)
+    if condition.op is not ops.ICMP:
+        return None
+    left, right = condition.operands
+    if isinstance(left.type, PointerType):
+        return _EQUALITY.get(condition.attr)
+    constant = _integer_constant(right)
+    if constant is None or _is_one_bit(left):
+        return None
+    if _compares_strings(left):
+        return _EQUALITY.get(condition.attr)
+    number = 1 if constant is TRUE else constant.signed
+    return _AGAINST_CONSTANT.get(number, {}).get(condition.attr)
 
 
-def entry_condition(block: Block) -> tuple[Value, bool] | None:
-    """The condition on the only edge into `block`."""
-    return edge_condition(next(iter(block.predecessors)), block) if len(block.predecessors) == 1 else None
+def self_defeating_targets(branch: Instr, loop: Loop) -> list[Block]:
+    """The targets that can't be taken twice running, such as the body of `if n >= limit: n = 0`."""
+    if branch.op is not ops.BRANCH:
+        return []
+    phi, steps = _trace_to_phi(branch.operands[0], loop)
+    if phi is None:
+        return []
+    if_true, if_false = branch.targets
+    defeating = []
+    for constant, source in _incoming_constants(phi, loop):
+        if source in branch.targets:
+            outcome = _evaluate(steps, constant)
+            if (source is if_true and outcome is FALSE) or (source is if_false and outcome is TRUE):
+                defeating.append(source)
+    return defeating
+
+
+def _integer_constant(value: Value) -> ConstInt | None:
+    """Looks through the bitcast with which LLVM hoists a large constant."""
+    if isinstance(value, Instr) and value.op is ops.BITCAST:
+        value = value.operands[0]
+    return value if isinstance(value, ConstInt) else None
+
+
+def _is_one_bit(value: Value) -> bool:
+    if not (isinstance(value, Instr) and value.op is ops.AND):
+        return False
+    mask = _integer_constant(value.operands[1])
+    return mask is not None and is_power_of_two(mask.unsigned)
+
+
+def _compares_strings(value: Value) -> bool:
+    callee = value.callee if isinstance(value, Instr) else None
+    if callee is None or callee.name not in _STRING_COMPARISONS:
+        return False
+    types = [callee.return_type, *(argument.type for argument in callee.arguments)]
+    return " ".join(type.text for type in types) == _STRING_COMPARISONS[callee.name]
+
+
+def _trace_to_phi(condition: Value, loop: Loop) -> tuple[Instr | None, list[Instr]]:
+    """The phi of `loop` from which a comparison follows by steps with a constant, and those steps, last first."""
+    if not (isinstance(condition, Instr) and condition.op in (ops.ICMP, ops.FCMP)):
+        return None, []
+    steps = []
+    step = condition
+    while isinstance(step.operands[1], Constant):
+        steps.append(step)
+        source = step.operands[0]
+        if not (isinstance(source, Instr) and loop.defines(source)):
+            break
+        if source.op is ops.PHI:
+            return source, steps
+        if source.op not in _BINARY:
+            break
+        step = source
+    return None, []
+
+
+def _incoming_constants(phi: Instr, loop: Loop) -> list[tuple[Constant, Block]]:
+    """The constants that reach `phi` from inside the loop, directly or through other phis, and where from."""
+    constants = []
+    seen = {phi}
+    pending = [phi]
+    while pending:
+        join = pending.pop()
+        for value, source in zip(join.operands, join.targets, strict=True):
+            if source not in loop.blocks:
+                continue
+            if isinstance(value, Constant):
+                constants.append((value, source))
+            elif isinstance(value, Instr) and value.op is ops.PHI and value not in seen:
+                seen.add(value)
+                pending.append(value)
+    return constants
+
+
+def _evaluate(steps: list[Instr], start: Constant) -> Constant | None:
+    from lanewise.semantics.folder import fold
+
+    value: Constant | None = start
+    for step in reversed(steps):
+        value = value and fold(step.op, step.type, (value, step.operands[1]), attr=step.attr)
+    return value

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import reduce
 
-from lanewise.analysis.conditions import edge_condition, entry_condition, parts_of
+from lanewise.analysis.implications import edge_condition, entry_condition, parts_of
 from lanewise.analysis.inductions import induction_of
 from lanewise.analysis.inequalities import Choice, Inequalities, Scope
 from lanewise.analysis.intervals import Interval, full, has_rule, join, meet, result_interval

@@ -5,7 +5,7 @@ It also uses what dominating branches and checks have settled, and what loads an
 
 from __future__ import annotations
 
-from lanewise.analysis.conditions import edge_condition, entry_condition, parts_of
+from lanewise.analysis.implications import edge_condition, entry_condition, parts_of
 from lanewise.analysis.loops import Loops
 from lanewise.analysis.speculation import is_pure
 from lanewise.ir import ops
