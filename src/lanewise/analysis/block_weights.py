@@ -5,13 +5,13 @@ A weight says nothing about trip counts: it compares a block with others in the 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Reversible
 
 from lanewise.analysis.components import strong_components
-from lanewise.analysis.loops import Loop, Loops
+from lanewise.analysis.loops import Loops
 from lanewise.analysis.post_dominators import PostDominators
 from lanewise.ir import ops
-from lanewise.ir.dominators import Dominators
+from lanewise.ir.dominators import Dominators, reverse_postorder
 from lanewise.ir.instructions import Block, Function, Instr
 
 NEVER = 0
@@ -20,22 +20,30 @@ COLD = 0xFFFF
 USUAL = 0xFFFFF
 
 
+class _Cycle:
+    """A natural loop, or what the natural loops leave of a strongly connected set of blocks with several entries."""
+
+    __slots__ = ("blocks", "dependents", "exits")
+
+    def __init__(self, blocks: dict[Block, None], dependents: list[Block], exits: list[Block]) -> None:
+        self.blocks = blocks
+        self.dependents = dependents  # the blocks to look at again once it has a weight
+        self.exits = exits
+
+
 class BlockWeights:
-    """The weights of the blocks and cycles from which every path leads to a rare block.
+    """The weights of the blocks and cycles from which every path leads to a rare block."""
 
-    A cycle is a natural loop or, outside all of those, a strongly connected set of blocks with several entries.
-    """
-
-    __slots__ = ("_cycle", "_dominators", "_exits", "_pending_blocks", "_pending_cycles", "_weights")
+    __slots__ = ("_cycle", "_dominators", "_pending_blocks", "_pending_cycles", "_weights")
 
     def __init__(self, function: Function, dominators: Dominators, loops: Loops) -> None:
         self._dominators = dominators
-        self._cycle = _irreducible_cycles(dominators, loops) | loops.innermost
-        self._weights: dict[Block | Loop, int] = {}
-        self._exits: dict[Loop, list[Block]] = {}
+        self._cycle = _cycles(dominators, loops)
+        self._weights: dict[Block | _Cycle, int] = {}
         self._pending_blocks: list[Block] = []
-        self._pending_cycles: list[Loop] = []
-        known = {block: weight for block in dominators.order if (weight := _own_weight(block)) is not None}
+        self._pending_cycles: list[_Cycle] = []
+        order = reverse_postorder(function, visit=iter)
+        known = {block: weight for block in order if (weight := _own_weight(block)) is not None}
         if known:
             self._spread(known, PostDominators(function))
 
@@ -82,15 +90,11 @@ class BlockWeights:
             else:
                 self._pending_blocks.append(source)
 
-    def _weigh_cycle(self, cycle: Loop) -> None:
-        if cycle in self._weights:
-            return
-        if cycle not in self._exits:
-            self._exits[cycle] = [target for _, target in cycle.exits()]
-        weight = self._heaviest(cycle.header, self._exits[cycle])
+    def _weigh_cycle(self, cycle: _Cycle) -> None:
+        weight = None if cycle in self._weights else self._heaviest(next(iter(cycle.blocks)), cycle.exits)
         if weight is not None:
             self._weights[cycle] = max(weight, AT_MOST_ONCE)  # even a loop that never ends may be entered
-            self._pending_blocks.extend(self._reachable(cycle.header.predecessors))
+            self._pending_blocks.extend(self._reachable(cycle.dependents))
 
     def _heaviest(self, source: Block, targets: list[Block]) -> int | None:
         """The greatest weight among the edges, if all have one."""
@@ -102,19 +106,25 @@ class BlockWeights:
             weights.append(weight)
         return max(weights, default=None)
 
-    def _reachable(self, blocks: Iterable[Block]) -> list[Block]:
-        return [block for block in blocks if block in self._dominators.position]
+    def _reachable(self, blocks: Reversible[Block]) -> list[Block]:
+        """Last first, as LLVM lists predecessors. The order can decide whether a cycle gets a weight."""
+        return [block for block in reversed(blocks) if block in self._dominators.position]
 
 
-def _irreducible_cycles(dominators: Dominators, loops: Loops) -> dict[Block, Loop]:
-    """For each block that is in a cycle but in no natural loop, a record of all such blocks of that cycle."""
-    cycle_of: dict[Block, Loop] = {}
+def _cycles(dominators: Dominators, loops: Loops) -> dict[Block, _Cycle]:
+    """The innermost cycle of each block that is in one."""
+    natural = {
+        loop: _Cycle(loop.blocks, list(loop.header.predecessors), [target for _, target in loop.exits()])
+        for loop in loops.all
+    }
+    cycle_of = {block: natural[loop] for block, loop in loops.innermost.items()}
     for component in strong_components(dominators.order, lambda block: block.predecessors):
-        blocks = [block for block in component if block not in loops.innermost]
+        blocks = dict.fromkeys(block for block in component if block not in cycle_of)
         if len(component) > 1 and blocks:
-            cycle = Loop(blocks[0], latches=[])
-            cycle.blocks = dict.fromkeys(blocks)
-            cycle_of.update(dict.fromkeys(blocks, cycle))
+            inside = set(component)
+            entries = [block for block in component if not inside.issuperset(block.predecessors)]
+            exits = [target for block in component for target in block.successors if target not in inside]
+            cycle_of.update(dict.fromkeys(blocks, _Cycle(blocks, entries, exits)))
     return cycle_of
 
 

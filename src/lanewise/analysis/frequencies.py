@@ -53,8 +53,8 @@ def header_weight(block: Block) -> int | None:
 
 def profile_count(metadata: dict[str, str] | None, kind: str, label: str) -> int | None:
     """The number in an attachment such as `!prof !{!"function_entry_count", i64 1000}`."""
-    _, found, rest = (metadata or {}).get(kind, "").partition(f'!"{label}", i64 ')
-    return int(rest.rstrip("}").partition(",")[0]) if found else None
+    _, found, rest = (metadata or {}).get(kind, "").partition(f'!"{label}",')
+    return int(rest.rstrip("}").partition(",")[0].split()[-1]) if found else None
 
 
 class _Flow:

@@ -30,11 +30,7 @@ _FLOAT = {
     "uno": (1, 2**20 - 1),
 }
 
-# C's comparisons of strings and memory, with the parameters by which they are recognized.
-_STRING_COMPARISONS = {
-    **dict.fromkeys(("strcmp", "strcasecmp"), "i32 ptr ptr"),
-    **dict.fromkeys(("strncmp", "strncasecmp", "memcmp", "bcmp"), "i32 ptr ptr i64"),
-}
+_STRING_COMPARISONS = ("strcmp", "strncmp", "strcasecmp", "strncasecmp", "memcmp", "bcmp")
 
 _BINARY = (
     *(ops.ADD, ops.SUB, ops.MUL, ops.UDIV, ops.SDIV, ops.UREM, ops.SREM),
@@ -96,10 +92,7 @@ def _is_one_bit(value: Value) -> bool:
 
 def _compares_strings(value: Value) -> bool:
     callee = value.callee if isinstance(value, Instr) else None
-    if callee is None or callee.name not in _STRING_COMPARISONS:
-        return False
-    types = [callee.return_type, *(argument.type for argument in callee.arguments)]
-    return " ".join(type.text for type in types) == _STRING_COMPARISONS[callee.name]
+    return callee is not None and callee.name in _STRING_COMPARISONS
 
 
 def _trace_to_phi(condition: Value, loop: Loop) -> tuple[Instr | None, list[Instr]]:
