@@ -16,10 +16,10 @@ from support.prover.formulas import Script
 from support.prover.typings import is_float, mentions_floats, typings
 
 REAL_FORMATS = {HALF: floats.HALF, FLOAT: floats.SINGLE, DOUBLE: floats.DOUBLE}
-# Small enough for z3 to divide in. As with the real ones, each has at least 2p + 2 digits for the p of the one before.
+# Formats in which z3 can multiply and divide, by their exponent and fraction bits.
 SMALL_FORMATS = {
     FloatType(f"e{format.exponent_bits}m{format.fraction_bits}", format.width): format
-    for format in (floats.FloatFormat(3, 2), floats.FloatFormat(5, 7), floats.FloatFormat(7, 17))
+    for format in (floats.FloatFormat(*bits) for bits in ((3, 2), (4, 3), (5, 7), (7, 17)))
 }
 _FORMATS = REAL_FORMATS | SMALL_FORMATS
 
