@@ -152,7 +152,7 @@ def _split(mass: int, weights: dict[_Node, int]) -> dict[_Node, int]:
     """Divides `mass` in proportion. Each share is taken from what is left, so that rounding loses nothing."""
     excess_bits = sum(weights.values()).bit_length() - 32
     if excess_bits > 0:  # as in LLVM, a weight that is too small for 31 bits still gets a share
-        weights = {node: weight and max(round(weight / 2 ** (excess_bits + 1)), 1) for node, weight in weights.items()}
+        weights = {node: weight and max(((weight >> excess_bits) + 1) // 2, 1) for node, weight in weights.items()}
     total = sum(weights.values())
     shares = {}
     for node in sorted(weights, key=_position):

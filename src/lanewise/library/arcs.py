@@ -12,17 +12,17 @@ import numpy as np
 from lanewise.library.exponents import at_most, normalizer
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, quick_sum, rounded, square_root
-from lanewise.library.primitives import format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
 
 
 def asin(x: Real) -> Real:
     real = format_of(x).real
     is_near_one, arc = _arc_sine(abs(x))
-    return np.copysign(_turn(select(is_near_one, real(2.0), 0.0), select(is_near_one, real(-2.0), 1.0), arc), x)
+    return copysign(_turn(select(is_near_one, real(2.0), 0.0), select(is_near_one, real(-2.0), 1.0), arc), x)
 
 
 def acos(x: Real) -> Real:
-    sign = np.copysign(format_of(x).real(1.0), x)
+    sign = copysign(format_of(x).real(1.0), x)
     is_near_one, arc = _arc_sine(abs(x))
     return _turn(select(is_near_one, 2.0 - 2.0 * sign, 2.0), select(is_near_one, 2.0 * sign, -sign), arc)
 
@@ -32,7 +32,7 @@ def atan(x: Real) -> Real:
     size = at_most(abs(x), 2.0**format.negligible_exponent)
     is_steep = size > 1.0
     angle = _angle(select(is_steep, 1.0, size), select(is_steep, size, 1.0), is_steep, False)
-    return np.copysign(angle, x)
+    return copysign(angle, x)
 
 
 def atan2(y: Real, x: Real) -> Real:
@@ -44,7 +44,7 @@ def atan2(y: Real, x: Real) -> Real:
     is_degenerate = (long == math.inf) | (long == 0.0)
     short = select(is_degenerate, select(short == math.inf, 1.0, short * 0.0), short * factor)
     long = select(is_degenerate, 1.0, long * factor)
-    return np.copysign(_angle(short, long, is_steep, np.signbit(x)), y)
+    return copysign(_angle(short, long, is_steep, np.signbit(x)), y)
 
 
 def _arc_sine(size: Real) -> tuple[bool, Pair]:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from lanewise.library.exponentials import exp
 from lanewise.library.exponents import at_most
 from lanewise.library.formats import Real
-from lanewise.library.primitives import format_of, multiply_add, polynomial
+from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial
 
 
 def erf(x: Real) -> Real:
@@ -18,4 +16,4 @@ def erf(x: Real) -> Real:
     # What is missing from 1 shrinks faster than the errors in its logarithm grow.
     t = at_most(size, format.erf_limit) - format.erf_split
     decay = exp(t * polynomial(t, format.log_erfc))
-    return np.copysign(multiply_add(decay, -format.erfc_at_split, 1.0), x)
+    return copysign(multiply_add(decay, -format.erfc_at_split, 1.0), x)

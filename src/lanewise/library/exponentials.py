@@ -5,12 +5,10 @@ All write their argument as `k * ln(2) + r`, with `k` whole and `|r| <= ln(2) / 
 
 from __future__ import annotations
 
-import numpy as np
-
 from lanewise.library.exponents import at_least, at_most, clamp, nearest_integer, power_of_two, scale
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, exact_product, exact_sum, quick_sum, rounded
-from lanewise.library.primitives import format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
 
 
 def exp(x: Real) -> Real:
@@ -38,7 +36,7 @@ def exp_of_pair(x: Pair) -> Real:
 def expm1(x: Real) -> Real:
     format = format_of(x)
     k, r = _reduce(at_least(at_most(x, format.exp_limit), -format.negligible_exponent))
-    return np.copysign(scale(rounded(_exp_minus(_expm1_near_zero(r), _scaled_one(k))), k), x)
+    return copysign(scale(rounded(_exp_minus(_expm1_near_zero(r), _scaled_one(k))), k), x)
 
 
 def sinh(x: Real) -> Real:
@@ -47,7 +45,7 @@ def sinh(x: Real) -> Real:
     growth, one = _expm1_near_zero(r), _scaled_one(k)
     t = _exp_minus(growth, one)
     high, low = divide(t, _one_plus(growth))
-    return np.copysign(scale(rounded(add(t, (one * high, one * low))), k - 1.0), x)
+    return copysign(scale(rounded(add(t, (one * high, one * low))), k - 1.0), x)
 
 
 def cosh(x: Real) -> Real:
@@ -61,7 +59,7 @@ def tanh(x: Real) -> Real:
     """`t / (t + 2)` with `t = expm1(2 |x|)`."""
     k, r = _reduce(at_most(2.0 * abs(x), format_of(x).negligible_exponent))
     growth, one = _expm1_near_zero(r), _scaled_one(k)
-    return np.copysign(rounded(divide(_exp_minus(growth, one), add(quick_sum(1.0, one), growth))), x)
+    return copysign(rounded(divide(_exp_minus(growth, one), add(quick_sum(1.0, one), growth))), x)
 
 
 def _reduce(x: Real) -> tuple[Real, Pair]:

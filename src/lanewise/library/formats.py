@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 # The library is generic in the float format, and these are the nearest types that a checker understands.
 Real: TypeAlias = float  # np.float32 or np.float64
 Bits: TypeAlias = int  # the NumPy unsigned integer of the same width
+Word: TypeAlias = int  # np.uint64
+Conversion: TypeAlias = Callable[[float], Any]  # a NumPy scalar type
 Pair: TypeAlias = tuple[Real, Real]  # the sum of a leading part and a much smaller one, left unevaluated
 
 Polynomial: TypeAlias = tuple[float, ...]  # the constant term first
@@ -16,8 +18,8 @@ Polynomial: TypeAlias = tuple[float, ...]  # the constant term first
 class Format(NamedTuple):
     """Constants that are exact in one format. tools/math_constants.py defines and computes them."""
 
-    real: Callable[[float], Real]
-    unsigned: Callable[[int], Bits]
+    real: Conversion
+    unsigned: Conversion
     width: int
     fraction_bits: int
     bias: int

@@ -5,12 +5,10 @@ All write their argument as `2**k * (1 + f)` and use `log(1 + f) = 2 atanh(s)`, 
 
 from __future__ import annotations
 
-import numpy as np
-
 from lanewise.library.exponents import decompose
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, exact_product, exact_sum, multiply, quick_sum, rounded, times
-from lanewise.library.primitives import format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
 
 
 def log(x: Real) -> Real:
@@ -23,7 +21,7 @@ def log1p(x: Real) -> Real:
     k, m, special = decompose(total)
     correction = select((k != 0.0) & (special == 0.0), lost / total, special)
     result = _natural(k, select((k == 0.0) & (special == 0.0), x, m - 1.0), correction)
-    return np.copysign(result, x)
+    return copysign(result, x)
 
 
 def log2(x: Real) -> Real:

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from lanewise.library.exponentials import exp_of_pair
 from lanewise.library.exponents import clamp, is_positive_normal, normalizer
 from lanewise.library.formats import Real
 from lanewise.library.logarithms import precise_log
 from lanewise.library.pairs import add, exact_product, rounded, square_root, times
-from lanewise.library.primitives import format_of, select, unlikely
+from lanewise.library.primitives import copysign, format_of, select, unlikely
 
 
 def pow(x: Real, y: Real) -> Real:
@@ -39,7 +37,7 @@ def _special_power(x: Real, y: Real, magnitude: Real) -> Real:
     extreme = select((size > 1.0) == (y > 0.0), format_of(x).real(math.inf), 0.0)
     result = select((size == 0.0) | (size == math.inf), extreme, magnitude)
     is_whole = _is_whole(y)
-    result = select(is_whole & (not _is_whole(0.5 * y)), np.copysign(result, x), result)
+    result = select(is_whole & (not _is_whole(0.5 * y)), copysign(result, x), result)
     has_no_root = (x < 0.0) & (size < math.inf) & (not is_whole)
     result = select(has_no_root | (x != x) | (y != y), math.nan, result)
     return select((x == 1.0) | (y == 0.0), 1.0, result)

@@ -12,9 +12,14 @@ from typing import TypeVar
 import numpy as np
 
 from lanewise.library.constants import DOUBLE, SINGLE
-from lanewise.library.formats import Bits, Format, Polynomial, Real
+from lanewise.library.formats import Bits, Conversion, Format, Polynomial, Real, Word
 
 T = TypeVar("T")
+
+# NumPy's own, under the library's types.
+copysign: Callable[[Real, Real], Real] = np.copysign
+int64: Conversion = np.int64
+uint64: Conversion = np.uint64
 
 
 def format_of(x: Real) -> Format:
@@ -31,14 +36,16 @@ def multiply_add(a: Real, b: Real, c: Real) -> Real:
     return a * b + c
 
 
-def multiply_high(a: np.uint64, b: np.uint64) -> np.uint64:
+def multiply_high(a: Word, b: Word) -> Word:
     """The upper half of the 128-bit product."""
-    return np.uint64(int(a) * int(b) >> 64)
+    high: Word = uint64(int(a) * int(b) >> 64)
+    return high
 
 
 def to_bits(x: Real) -> Bits:
     number = np.asarray(x)
-    return format_of(x).unsigned(number.view(f"u{number.itemsize}").item())
+    bits: Bits = number.view(f"u{number.itemsize}").take(0)
+    return bits
 
 
 def from_bits(bits: Bits) -> Real:
@@ -64,9 +71,10 @@ def out_of_line(function: Callable[..., Real], *arguments: Real | Bits) -> Real:
     return function(*arguments)
 
 
-def table_word(table: tuple[int, ...], index: np.uint64) -> np.uint64:
+def table_word(table: tuple[int, ...], index: Word) -> Word:
     """An entry of a constant table. The index is not checked."""
-    return np.uint64(table[index])
+    word: Word = uint64(table[index])
+    return word
 
 
 def polynomial(x: Real, coefficients: Polynomial) -> Real:

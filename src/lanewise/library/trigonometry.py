@@ -5,14 +5,13 @@ All write the size of their argument as `q * pi / 2 + r`, with `q` whole and `|r
 
 from __future__ import annotations
 
-import numpy as np
-
 from lanewise.library.exponents import low_bits, nearest_integer
-from lanewise.library.formats import Bits, Pair, Real
+from lanewise.library.formats import Bits, Pair, Real, Word
 from lanewise.library.pairs import divide, exact_product, multiply, quick_sum, remainder, rounded
 from lanewise.library.primitives import (
     format_of,
     from_bits,
+    int64,
     multiply_add,
     multiply_high,
     out_of_line,
@@ -20,6 +19,7 @@ from lanewise.library.primitives import (
     select,
     table_word,
     to_bits,
+    uint64,
     unlikely,
 )
 
@@ -110,20 +110,20 @@ def _reduce_huge(size: Real) -> tuple[Bits, Pair]:
     top, bottom = _quarter_turns(size)
     top += bottom >> 63  # from here on, `bottom` counts as signed
     quadrant = (top + (1 << 61)) >> 62
-    whole = np.int64(top - (quadrant << 62))
+    whole = int64(top - (quadrant << 62))
     high = format.real(whole)
-    low = format.real(whole - np.int64(high)) + format.real(np.int64(bottom)) * 2.0**-64
+    low = format.real(whole - int64(high)) + format.real(int64(bottom)) * 2.0**-64
     r_high, r_low = multiply((high, low), (format.half_pi[0] * 2.0**-62, format.half_pi[1] * 2.0**-62))
     return format.unsigned(quadrant), quick_sum(r_high + (size - size), r_low)
 
 
-def _quarter_turns(size: Real) -> tuple[np.uint64, np.uint64]:
+def _quarter_turns(size: Real) -> tuple[Word, Word]:
     """`size * 2 / pi` modulo 4, in 128-bit fixed point.
 
     Earlier digits of `2 / pi` only add multiples of 4, and later ones nothing that shows, so 192 of them are enough.
     """
     format = format_of(size)
-    bits = np.uint64(to_bits(abs(size)))
+    bits = uint64(to_bits(abs(size)))
     unit = 1 << format.fraction_bits
     significand = (bits & (unit - 1)) | unit
     field, least_field = bits >> format.fraction_bits, format.bias + format.fraction_bits - 62
@@ -133,10 +133,10 @@ def _quarter_turns(size: Real) -> tuple[np.uint64, np.uint64]:
     third = _digits(format.two_over_pi_words, start + 128)
     middle = significand * second
     bottom = middle + multiply_high(significand, third)
-    return significand * first + multiply_high(significand, second) + np.uint64(bottom < middle), bottom
+    return significand * first + multiply_high(significand, second) + uint64(bottom < middle), bottom
 
 
-def _digits(words: tuple[int, ...], start: np.uint64) -> np.uint64:
+def _digits(words: tuple[int, ...], start: Word) -> Word:
     """The 64 bits that follow the first `start`."""
     index, shift = start >> 6, start & 63
     return (table_word(words, index) << shift) | (table_word(words, index + 1) >> (64 - shift))
