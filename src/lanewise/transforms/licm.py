@@ -48,7 +48,7 @@ class _FirstTrip:
 
     def pass_over(self, instr: Instr, last_certain: Instr) -> None:
         if instr.op.checks:
-            self.first_check = self.before_checks or last_certain
+            self.before_checks = self.before_checks or last_certain
             self.exceptions[instr.attr.exception] = None
         elif has_effect(instr):
             self.is_visible = True
