@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.ir.instructions import Block, Location
+from lanewise.ir.instructions import Block, Function, Instr, Location
 from lanewise.ir.types import Type
 from lanewise.ir.values import Value
 
@@ -55,3 +55,21 @@ def mark_vectorized(header: Block) -> None:
     done = ("llvm.loop.isvectorized", '!{!"llvm.loop.isvectorized", i32 1}')
     hints = LoopHints((*kept, done), vectorize=False, width=1, interleave=1)
     header.origin = (header.origin or Location("", 0))._replace(hints=hints)
+
+
+def forget_moved_variables(function: Function) -> None:
+    """Passes don't update debug records, so after a change only those of variables that stay in memory are true.
+
+    A debugger shows the others as optimized out, which is better than a wrong value.
+    """
+    kept = [
+        record
+        for records in function.debug_records.values()
+        for record in records
+        if record.kind == "declare" and all(map(_is_fixed_address, record.pieces))
+    ]
+    function.debug_records = {function.entry.terminator: kept} if kept else {}
+
+
+def _is_fixed_address(piece: str | Value) -> bool:
+    return not isinstance(piece, Instr) or (piece.is_placed and piece.block is piece.block.function.entry)

@@ -18,7 +18,9 @@ from lanewise.ir.values import Constant, ConstInt, Value, lane_of
 _UNMODELLED = {
     **dict.fromkeys(("invoke", "landingpad", "resume", "catchswitch", "catchpad", "catchret"), "exceptions"),
     **dict.fromkeys(("cleanuppad", "cleanupret"), "exceptions"),
-    "indirectbr": "an indirect branch", "callbr": "inline assembly", "musttail": "a `musttail` call",
+    "indirectbr": "an indirect branch",
+    "callbr": "inline assembly",
+    "musttail": "a `musttail` call",
     **{opcode: f"`{opcode}`" for opcode in ("fence", "va_arg", "ptrtoaddr")},
 }
 _UPDATES = (

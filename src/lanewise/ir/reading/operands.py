@@ -78,8 +78,10 @@ class OperandReader:
         tokens.expect("(")
         if op is ops.GEP:
             instr = self.address()
+        elif op.is_cast:
+            instr = self.cast(op)
         else:
-            instr = self.cast(op) if op.is_cast else Instr(op, type, self.several(2))
+            instr = Instr(op, type, self.several(2))
         tokens.expect(")")
         if instr.type is not type:
             raise tokens.error(f"this expression has type {instr.type}, but is used as {type}", first)

@@ -1,0 +1,118 @@
+"""The passes that `lanewise opt` knows, under LLVM's names, and how a list of them is run."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from lanewise.analysis.probability_reports import block_frequency_report, branch_probability_report
+from lanewise.ir.annotations import forget_moved_variables
+from lanewise.ir.instructions import Function, Module
+from lanewise.ir.layout import layout_of
+from lanewise.ir.verifier import verify
+from lanewise.optimizer import Pass, optimize
+from lanewise.targets.target import Target
+from lanewise.transforms.combine.combiner import combine
+from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.gvn import number_values
+from lanewise.transforms.inlining import callees_first, inline_calls
+from lanewise.transforms.licm import hoist_invariants
+from lanewise.transforms.mem2reg import promote_slots
+from lanewise.transforms.sccp import propagate_constants
+from lanewise.transforms.simplifycfg import simplify_cfg
+
+DEFAULT_PIPELINE = "default<O2>"
+# In LLVM these say what a nested list of passes runs on. All of ours run on functions.
+_NESTING = r"\b(?:module|cgscc|function|loop|loop-mssa)\(([^()]*)\)"
+
+
+class Settings(NamedTuple):
+    target_of: Callable[[Function], Target]
+    lanes: int = 0  # 0 leaves it to hints and to the cost model
+    interleave: int = 0
+    verify_each: bool = False
+    remarks: bool = False
+
+
+class Pipeline:
+    def __init__(self, text: str, settings: Settings) -> None:
+        """Raises ValueError if `text` names a pass that we don't have."""
+        self._settings = settings
+        # These run on every function, even one that asks not to be optimized.
+        self._observers: dict[str, Pass] = {
+            "verify": _verify,
+            "print<branch-prob>": _printing(branch_probability_report),
+            "print<block-freq>": _printing(block_frequency_report),
+        }
+        self._passes = self._observers | {
+            "mem2reg": promote_slots,
+            "instcombine": combine,
+            "simplifycfg": simplify_cfg,
+            "sccp": propagate_constants,
+            "gvn": number_values,
+            "licm": hoist_invariants,
+            "dce": eliminate_dead_code,
+            "loop-vectorize": self._vectorize,
+            DEFAULT_PIPELINE: self._optimize,
+        }
+        self._names = _pass_names(text)
+        for name in self._names:
+            if name not in self._passes:
+                raise ValueError(f"unknown pass name '{name}'; the passes are {', '.join(self._passes)}")
+
+    def run(self, module: Module) -> None:
+        functions: Sequence[Function] = [function for function in module.functions.values() if function.blocks]
+        if DEFAULT_PIPELINE in self._names:  # it inlines
+            functions = callees_first(functions)
+        for function in functions:
+            changed = False
+            for name in self._names:
+                if name in self._observers or not {"optnone", "naked"} & function.attributes.keys():
+                    changed |= self._passes[name](function)
+                    if self._settings.verify_each:
+                        verify(function)
+            if changed:
+                forget_moved_variables(function)
+                verify(function)
+
+    def _optimize(self, function: Function) -> bool:
+        promote_slots(function)
+        if inline_calls(function):
+            promote_slots(function)  # those whose addresses only the callees used
+        optimize(function, self._vectorize, self._settings.verify_each)
+        return True
+
+    def _vectorize(self, function: Function) -> bool:
+        from lanewise.vectorizer.driver import Options, vectorize
+
+        settings = self._settings
+        options = Options(lanes=settings.lanes, interleave=settings.interleave)
+        verdicts = vectorize(function, settings.target_of(function), options, layout_of(function))
+        if settings.remarks:
+            for verdict in verdicts:
+                outcome = f"vectorized, {verdict.lanes} lanes" if verdict.vectorized else "not vectorized"
+                print(f"remark: a loop of @{function.name}: {outcome}: {verdict.reason}", file=sys.stderr)
+        return bool(verdicts)
+
+
+def _pass_names(text: str) -> list[str]:
+    nested = 1
+    while nested:
+        text, nested = re.subn(_NESTING, r"\1", text)
+    # LLVM's tests turn off a check of its own with this parameter.
+    return [name.strip().replace("instcombine<no-verify-fixpoint>", "instcombine") for name in text.split(",") if text]
+
+
+def _verify(function: Function) -> bool:
+    verify(function)
+    return False
+
+
+def _printing(report: Callable[[Function], str]) -> Pass:
+    def run(function: Function) -> bool:
+        sys.stderr.write(report(function))
+        return False
+
+    return run
