@@ -9,11 +9,11 @@ goes on with older and older atoms.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Generic, TypeVar
 
 from lanewise.analysis.intervals import Interval, full, meet
-from lanewise.analysis.linear import Linear
+from lanewise.analysis.linear import ZERO, Linear
 from lanewise.ir.values import ConstInt, Value
 
 Scope = tuple[int, int]  # the first point, and the one after the last
@@ -104,6 +104,12 @@ class Inequalities:
                 self.ranks[value] = len(self.ranks)
             self.forms[value] = form
         return form
+
+    def sum(self, terms: Iterable[tuple[Value, int]]) -> Linear:
+        total = ZERO
+        for value, factor in terms:
+            total = total.plus(self.form(value), factor)
+        return total
 
     def interval(self, value: Value, point: int) -> Interval:
         interval = self.intervals.get(value)

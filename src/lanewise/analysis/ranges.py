@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from lanewise.analysis.growth import Growth
 from lanewise.analysis.inductions import induction_of
 from lanewise.analysis.intervals import Interval, full
@@ -20,7 +22,8 @@ class Ranges:
     """What a function's integers can be, unless they are poison.
 
     A question is asked at a `place`: the start of a block, or just ahead of an instruction. The answers stay true
-    while instructions are added, or replaced by their equals; nothing is known of the new ones.
+    while instructions are added, or replaced by their equals; nothing is known of the new ones. The bounds of an
+    instruction that is moved still hold only where it stood.
     """
 
     __slots__ = ("_survey",)
@@ -67,9 +70,10 @@ class Ranges:
             return survey.is_non_negative(left, point) or survey.is_ordered(left, right, gap, point)
         return survey.is_non_negative(left, point) and survey.is_ordered(left, right, gap, point)
 
-    def sum_is_non_negative(self, left: Value, right: Value, place: Block | Instr) -> bool:
+    def sum_is_non_negative(self, constant: int, terms: Iterable[tuple[Value, int]], place: Block | Instr) -> bool:
+        """Whether `constant` plus these multiples of values, in exact arithmetic, is at least zero."""
         survey = self._survey
-        return survey.holds(survey.form(left).plus(survey.form(right)), survey.point(place))
+        return survey.holds(survey.sum(terms).offset(constant), survey.point(place))
 
     def is_exact(self, instr: Instr) -> bool:
         """Whether intervals alone show that the instruction doesn't wrap as a signed integer. It takes no search."""

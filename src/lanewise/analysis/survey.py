@@ -9,7 +9,7 @@ from lanewise.analysis.implications import edge_condition, entry_condition, part
 from lanewise.analysis.inductions import induction_of
 from lanewise.analysis.inequalities import Choice, Inequalities, Scope
 from lanewise.analysis.intervals import Interval, full, has_rule, join, meet, result_interval
-from lanewise.analysis.linear import ZERO, Linear
+from lanewise.analysis.linear import Linear
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
@@ -126,7 +126,7 @@ class Survey(Inequalities):
             interval, relations = invariants[phi]
             self.intervals[phi] = meet(self.interval(phi, point), interval)
             for relation in relations:
-                fact = reduce(lambda total, term: total.plus(self.form(term[0]), term[1]), relation, ZERO)
+                fact = self.sum(relation)
                 self.add_axiom(max(fact.terms, key=self.ranks.__getitem__), fact)
 
     def _define_join(self, phi: Instr) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from lanewise.analysis.alias import Aliases, accessed_type, address_of, differ_by_constant
+from lanewise.analysis.alias import Aliases, accessed_type, address_of, differ_by_constant, split_offset
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.speculation import can_speculate, is_pure
@@ -197,9 +197,18 @@ class _Hoister:
         if not isinstance(base, Argument) and not (isinstance(base, Instr) and base.op is ops.ALLOCATE):
             return False  # on a path where the variable is unassigned, it may point anywhere
         return all(
-            any(_bounds_index(check, index, extent) for check in self._checked)
-            or self._ranges().proves("ult", index, extent, place)
+            any(_bounds_index(check, index, extent) for check in self._checked) or self._is_index(index, extent, place)
             for index, extent in zip(address.operands[1::3], address.operands[2::3], strict=True)
+        )
+
+    def _is_index(self, index: Value, extent: Value, place: Instr) -> bool:
+        """Arithmetic may have been hoisted from where its bounds hold, so this goes by what it started from."""
+        base, offset = split_offset(index)
+        if isinstance(base, Instr) and base.op is not ops.PHI and base.op is not ops.LOAD:
+            return False
+        holds = self._ranges().sum_is_non_negative
+        return holds(offset, [(base, 1)] if base else [], place) and holds(
+            -offset - 1, [(extent, 1), (base, -1)] if base else [(extent, 1)], place
         )
 
     def _sink(self, store: Instr) -> bool:

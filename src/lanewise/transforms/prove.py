@@ -56,7 +56,7 @@ def _subscript(instr: Instr, ranges: Ranges) -> Value | None:
         is_safe = ranges.proves("slt", index, extent, instr)
     elif ranges.proves("slt", index, const_int(index.type, 0), instr):
         position = builder.apply(ops.ADD, extent, index, flags=NSW)
-        is_safe = ranges.sum_is_non_negative(index, extent, instr)
+        is_safe = ranges.sum_is_non_negative(0, ((index, 1), (extent, 1)), instr)
     else:
         return None
     if not is_safe:
