@@ -25,6 +25,10 @@ class Memory:
         self._spacing = 1 << (layout.scalar_bits(PTR) * 5 // 8)
         self._objects: list[_Object | None] = [None]
 
+    @property
+    def holds_poison(self) -> bool:
+        return any(found and found.poisoned for found in self._objects)
+
     def allocate(self, size: int) -> int:
         """The address of `size` new bytes. They are zero, which is one of the things that `undef` may be."""
         return self.attach(memoryview(bytearray(size)))
