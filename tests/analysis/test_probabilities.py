@@ -44,12 +44,14 @@ def check_probabilities(opt, text):
 def check_frequencies(opt, text):
     expected = opt_reports(opt, "block-freq", text)
     functions = defined_functions(text)
-    number = r"(?<= = )[\d.]+"
     for function in functions:
-        ours, theirs = block_frequency_report(function), expected[function.name]
-        assert re.sub(number, "", ours) == re.sub(number, "", theirs)
-        our_numbers, their_numbers = ([float(text) for text in re.findall(number, each)] for each in (ours, theirs))
-        assert our_numbers == pytest.approx(their_numbers, rel=1e-3), function.name
+        ours, theirs = (
+            re.split(r"(?<= = )([\d.]+)", text) for text in (block_frequency_report(function), expected[function.name])
+        )
+        assert ours[::2] == theirs[::2]
+        for our_number, their_number in zip(ours[1::2], theirs[1::2], strict=True):
+            slack = 0 if "." in their_number else 1  # an integer may be cut off on the other side of a whole number
+            assert float(our_number) == pytest.approx(float(their_number), rel=1e-3, abs=slack), function.name
     return len(functions)
 
 
