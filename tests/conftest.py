@@ -16,6 +16,7 @@ def pytest_configure(config):
     # Tests must neither read nor fill the user's own cache.
     folder = tempfile.TemporaryDirectory(prefix="lanewise-tests-")
     os.environ["LANEWISE_CACHE_DIR"] = folder.name
+    os.environ["LANEWISE_VERIFY"] = "1"
     config.add_cleanup(folder.cleanup)
 
 

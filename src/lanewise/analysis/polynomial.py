@@ -76,7 +76,7 @@ class Polynomial:
             yield from monomial
 
     def split(self, atom: Atom) -> tuple[Polynomial, Polynomial]:
-        """`rest` and `slope`, such that this is `rest + slope * atom`. Unless it is linear, the slope has the atom too."""
+        """The parts of `rest + slope * atom`. Only if it is linear does `slope` lack `atom`."""
         rest, slope = {}, {}
         for monomial, coefficient in self.terms.items():
             if atom in monomial:

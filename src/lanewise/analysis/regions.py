@@ -33,18 +33,24 @@ class Step(Value):
     A loop's result is a `phi` with one operand for each of the loop's exits.
     """
 
-    __slots__ = ("attr", "flags", "guard", "op", "operands", "source")
+    __slots__ = ("attr", "flags", "guard", "is_copy", "op", "operands", "source")
 
-    def __init__(
-        self, op: Op, type: Type, operands: Sequence[Value], source: Instr, attr: Any = None, flags: int = 0
-    ) -> None:
+    def __init__(self, op: Op, type: Type, operands: Sequence[Value], source: Instr, attr: Any = None) -> None:
         self.type = type
         self.op = op
         self.operands = list(operands)
-        self.source = source  # the instruction that it stands for or serves
+        self.source = source  # the instruction that it serves
+        self.is_copy = False  # whether it has that instruction's value
         self.attr = attr
-        self.flags = flags
+        self.flags = 0
         self.guard: Value = TRUE  # where an `If` around it was dissolved: whether it takes effect
+
+    @classmethod
+    def copy_of(cls, instr: Instr, operands: Sequence[Value]) -> Step:
+        step = cls(instr.op, instr.type, operands, instr, instr.attr)
+        step.flags = instr.flags
+        step.is_copy = True
+        return step
 
     @property
     def inputs(self) -> list[Value]:
@@ -61,10 +67,11 @@ class If:
 
 
 class Repeat:
-    __slots__ = ("body", "exits", "loop", "phis", "results")
+    __slots__ = ("body", "exits", "guard", "loop", "phis", "results")
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
+        self.guard: Value = TRUE  # as for a step
         self.phis: list[Step] = []
         self.body: list[Item] = []
         self.exits: list[Step] = []
@@ -186,7 +193,7 @@ class _Nest:
         preheader = loop.preheader
         assert preheader is not None
         for phi in loop.header.phis:
-            self.steps[phi] = step = Step(ops.PHI, phi.type, [self.value(phi.incoming(preheader), loop)], phi)
+            self.steps[phi] = step = Step.copy_of(phi, [self.value(phi.incoming(preheader), loop)])
             repeat.phis.append(step)
         _Body(self, repeat).fill()
         for step in repeat.phis:
@@ -206,7 +213,8 @@ class _Nest:
         if (left, value) not in self._results:
             reaches = [self.dominators.dominates(value.block, source) for source, _ in self.exit_edges[left]]
             values = [self.value(value, left) if reached else zero(value.type) for reached in reaches]
-            self._results[left, value] = self.result(left, values, value)
+            self._results[left, value] = result = self.result(left, values, value)
+            result.is_copy = all(reaches)
         return self._results[left, value]
 
     def result(self, loop: Loop, values: list[Value], source: Instr) -> Step:
@@ -302,7 +310,7 @@ class _Body:
         for instr in block.body:
             operands = instr.operands[:1] if instr.op is ops.CHECK else instr.operands
             values = [self.nest.value(operand, self.loop) for operand in operands]
-            self.nest.steps[instr] = step = Step(instr.op, instr.type, values, instr, instr.attr, instr.flags)
+            self.nest.steps[instr] = step = Step.copy_of(instr, values)
             writer.items.append(step)
 
     def _blend(self, phi: Instr, writer: Writer) -> Value:

@@ -7,7 +7,7 @@ from functools import cache
 from lanewise.targets import units
 from lanewise.targets.target import Target
 
-# The x86 models that have each unit, best unit first. A model that isn't listed has SSE2.
+# The x86-64 models that have each unit, best unit first.
 _X86_MODELS = (
     (
         units.AVX512,
@@ -16,15 +16,21 @@ _X86_MODELS = (
     ),
     (
         units.AVX2,
-        "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s lunarlake "
-        "pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest knl knm bdver4 znver1 znver2 znver3",
+        "x86-64-v3 haswell core-avx2 broadwell skylake alderlake raptorlake meteorlake arrowlake arrowlake-s "
+        "lunarlake pantherlake wildcatlake gracemont sierraforest grandridge clearwaterforest knl knm bdver4 "
+        "znver1 znver2 znver3",
     ),
     (
         units.SSE4,
         "x86-64-v2 nehalem corei7 westmere sandybridge corei7-avx ivybridge core-avx-i silvermont slm goldmont "
         "goldmont-plus tremont bdver1 bdver2 bdver3 btver2",
     ),
+    (units.SSE2, "x86-64 generic nocona core2 penryn atom bonnell k8 opteron athlon64 amdfam10 barcelona btver1"),
 )
+
+
+def x86_models() -> list[str]:
+    return [model for _, models in _X86_MODELS for model in models.split()]
 
 
 @cache

@@ -17,7 +17,6 @@ class VectorUnit(NamedTuple):
     costs: dict[str, float]  # of an op on one register, by "name" or "name.bits", where it isn't a simple op
     masked_bits: int = 0  # the narrowest element that a masked load or store takes; 0 if there are none
     masked_store: float = 0.0  # for one register
-    gather: float = 0.0  # for each lane of a gather instruction; 0 where separate loads are as fast
     mask_test: float = 1.0  # to branch on the lanes of a comparison
     has_mask_registers: bool = False
 
@@ -39,3 +38,7 @@ class Target:
     def can_mask(self, scalar: Type) -> bool:
         """Whether one instruction loads or stores some lanes of this type and leaves the others alone."""
         return 0 < self.unit.masked_bits <= scalar.bits <= 64
+
+    def can_pack(self, scalar: Type) -> bool:
+        """Whether a few instructions move the chosen lanes of a register to its front."""
+        return self.can_mask(scalar) and (scalar.bits >= 32 or "avx512vbmi2" in self.features)

@@ -19,11 +19,20 @@ def _all(names: tuple[str, ...], cost: float, suffix: str = "") -> dict[str, flo
 # A shift's entry is for an amount that differs between lanes; a conversion's bits are the integer's.
 _EVERYWHERE = {
     **_all(("udiv", "sdiv", "urem", "srem", "frem", "call"), BY_LANE),
-    "fdiv.32": 3.5, "fdiv.64": 5.0, "llvm.sqrt.32": 5.0, "llvm.sqrt.64": 8.0,
+    "fdiv.32": 3.5,
+    "fdiv.64": 5.0,
+    "llvm.sqrt.32": 5.0,
+    "llvm.sqrt.64": 8.0,
     **_all(("llvm.minnum", "llvm.maxnum", "llvm.minimum", "llvm.maximum"), 1.5),
     **_all(("llvm.minimumnum", "llvm.maximumnum", "llvm.round", "llvm.fshl", "llvm.fshr"), 2.0),
     **_all(("llvm.ctpop", "llvm.ctlz", "llvm.cttz"), 3.5),
-    "fmul": 0.5, "fadd": 0.5, "fsub": 0.5, "llvm.fma": 0.5, "llvm.fmuladd": 0.5, "mul": 0.5, "mul.8": 2.0,
+    "fmul": 0.5,
+    "fadd": 0.5,
+    "fsub": 0.5,
+    "llvm.fma": 0.5,
+    "llvm.fmuladd": 0.5,
+    "mul": 0.5,
+    "mul.8": 2.0,
 }
 _AVX512 = _EVERYWHERE | {"mul.64": 1.5, "llvm.ctlz": 1.0, "icmp": 0.5, "fcmp": 0.5} | _all(_SHIFTS, 2.0, ".8")
 _AVX2 = {
@@ -32,7 +41,12 @@ _AVX2 = {
     **_all(_EXTREMES_64, 1.2),
     **_all(_SHIFTS, 3.5, ".8"),
     **_all(_SHIFTS, 2.5, ".16"),
-    "mul.64": 2.5, "mul.32": 1.0, "ashr.64": 1.5, "select": 0.6, "uitofp": 1.5, "fptoui": 2.0,
+    "mul.64": 2.5,
+    "mul.32": 1.0,
+    "ashr.64": 1.5,
+    "select": 0.6,
+    "uitofp": 1.5,
+    "fptoui": 2.0,
 }
 _SSE4 = _AVX2 | _all(_SHIFTS, 3.0) | {"llvm.fma": BY_LANE, "llvm.fmuladd": 1.0, "icmp.64": 1.0}
 _SSE2 = {
@@ -40,7 +54,9 @@ _SSE2 = {
     **_all((*_ROUNDINGS, "llvm.round"), BY_LANE),
     **_all(("llvm.smin.32", "llvm.smax.32", "llvm.umin.32", "llvm.umax.32"), 1.3),
     **_all(_EXTREMES_64, 3.5),
-    "mul.32": 2.5, "select": 1.0, "icmp.64": 2.5,
+    "mul.32": 2.5,
+    "select": 1.0,
+    "icmp.64": 2.5,
 }
 _NEON = _EVERYWHERE | _all(_EXTREMES_64, 0.7) | {"mul.64": BY_LANE, "mul.8": 0.5, "llvm.ctpop": 1.0, "llvm.ctlz": 0.5}
 

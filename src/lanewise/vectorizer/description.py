@@ -1,0 +1,84 @@
+"""Says what a plan does, or why it isn't worth carrying out."""
+
+from __future__ import annotations
+
+from lanewise.ir import ops
+from lanewise.ir.instructions import Block
+from lanewise.vectorizer.lanes import Width
+from lanewise.vectorizer.plan import Plan
+from lanewise.vectorizer.recipes.arithmetic import Test
+from lanewise.vectorizer.recipes.base import Recipe, Recurrence, StepRecipe
+from lanewise.vectorizer.recipes.control import Compound, NestedLoop, every_recipe
+from lanewise.vectorizer.recipes.memory import Interleaved, MemoryRecipe, Packed, Scattered
+from lanewise.vectorizer.recipes.scans import Count, Previous, Scan
+from lanewise.vectorizer.recipes.selections import Selection
+from lanewise.vectorizer.recipes.serial import Serial
+from lanewise.vectorizer.refusal import at_line, quoted
+from lanewise.vectorizer.widths import Stage
+
+_RECURRENCES = {
+    Selection: "{} chosen across lanes",
+    Scan: "{} as a scan",
+    Count: "{} counted from masks",
+    Previous: "{} passed from lane to lane",
+    Serial: "{} in order, lane by lane",
+}
+
+
+def describe(plan: Plan, stages: list[Stage]) -> str:
+    main = stages[0].width
+    shape = f"{main.lanes} lanes of {main.target.unit.name}" if main.lanes > 1 else "scalar code"
+    notes = [shape + (f", interleaved {main.parts} times" if main.parts > 1 else "")]
+    for width, _ in stages[1:]:
+        notes.append("a masked epilogue" if width.is_masked else f"an epilogue of {width.lanes} lanes")
+    notes += filter(None, map(_note, every_recipe(plan.recipes)))
+    if plan.nest.stretch.alternatives:
+        notes.append("overlap tested at run time")
+    return "; ".join(dict.fromkeys(notes))
+
+
+def _note(recipe: Recipe) -> str | None:
+    if isinstance(recipe, Recurrence):
+        names = ", ".join(dict.fromkeys(quoted(phi.source.name, "a variable") for phi in recipe.phis))
+        return _RECURRENCES.get(type(recipe), "{} as a reduction").format(names or "dependent accesses")
+    if isinstance(recipe, NestedLoop):
+        return "an inner loop that runs while any lane is live" if recipe.is_divergent else "inner loops in step"
+    if isinstance(recipe, Interleaved):
+        return f"{recipe.leader.access.array} interleaved by {recipe.factor}"
+    if isinstance(recipe, Test):
+        source = recipe.step.source
+        return f"the {'exit' if source.op.is_terminator else 'check'}{at_line(source)} tested in every lane"
+    if isinstance(recipe, Packed):
+        return f"{recipe.access.array} {'compacted' if recipe.access.is_store else 'expanded'}"
+    if isinstance(recipe, Scattered):
+        return f"{recipe.access.array} {'scattered' if recipe.access.is_store else 'gathered'}"
+    if isinstance(recipe, MemoryRecipe) and recipe.is_masked():
+        return f"{recipe.access.array} under a mask"
+    return None
+
+
+def why_no_gain(plan: Plan, width: Width | None, vectorized_inside: list[Block]) -> str:
+    if vectorized_inside:
+        return "its inner loop is vectorized instead, which costs less"
+    serial = next((recipe for recipe in plan.recipes if isinstance(recipe, Serial)), None)
+    if serial:
+        return serial.cause
+    target = plan.nest.facts.target
+    if not target.vector_bits:
+        return "the target has no vector registers"
+    if width is None or plan.nest.stretch.trip.high < 16:
+        return "it makes too few trips"
+    width = Width(target, max(width.lanes, 4), 1)
+    leaves = [recipe for recipe in every_recipe(plan.recipes) if not isinstance(recipe, Compound)]
+    dearest = max(leaves, key=lambda recipe: recipe.cost(width), default=None)
+    if isinstance(dearest, Scattered) and dearest.access.place is not None:
+        array = dearest.access.array
+        return f"it would be no faster, since it steps through {array} with gaps; loop over a contiguous axis"
+    if isinstance(dearest, MemoryRecipe):
+        return f"it would be no faster, since each lane would access {dearest.access.array} on its own"
+    if isinstance(dearest, StepRecipe) and dearest.cost(width) > width.lanes:
+        what = "call" if dearest.step.op is ops.CALL else f"`{dearest.step.op.name.removeprefix('llvm.')}`"
+        return (
+            f"it would be no faster, since {target.unit.name} has no {what} for vectors{at_line(dearest.step.source)}"
+        )
+    return "it would be no faster"

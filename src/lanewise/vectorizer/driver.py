@@ -1,0 +1,108 @@
+"""Plans every loop, innermost first, and vectorizes those for which the cost model expects a gain."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lanewise.analysis.loops import Loop
+from lanewise.ir.annotations import hints_of, mark_vectorized
+from lanewise.ir.instructions import Function, Location
+from lanewise.targets.target import Target
+from lanewise.transforms.loop_form import simple_loops
+from lanewise.vectorizer.description import describe, why_no_gain
+from lanewise.vectorizer.execute import execute
+from lanewise.vectorizer.nest import Facts, Nest
+from lanewise.vectorizer.plan import Plan, make_plan
+from lanewise.vectorizer.refusal import Refusal
+from lanewise.vectorizer.widths import STRETCH_COST, Stage, best_width, expected_trips, scalar_trip_cost, stages_for
+
+_DEEPEST_NEST = 5
+_MARGIN = 0.8  # the model is rough, so a plan must come in under this share of the alternative
+
+
+class Options(NamedTuple):
+    simd: bool = True
+    lanes: int = 0  # 0 leaves the choice to the cost model
+    interleave: int = 0
+
+
+class Verdict(NamedTuple):
+    origin: Location | None
+    vectorized: bool
+    lanes: int
+    reason: str
+
+
+class _Decision:
+    def __init__(self, trips: float) -> None:
+        self.trips = trips
+        self.cost = 0.0  # cycles for the whole loop, once through
+        self.gain = 1.0
+        self.plan: Plan | None = None
+        self.stages: list[Stage] = []
+        self.reason = ""
+
+
+def vectorize(function: Function, target: Target, options: Options) -> list[Verdict]:
+    """Gives a verdict for each loop, outer ones first."""
+    dominators, loops = simple_loops(function)
+    facts = Facts(function, dominators, loops, target)
+    decisions: dict[Loop, _Decision] = {}
+    for loop in reversed(loops.all):
+        decisions[loop] = _decide(facts, loop, options, decisions)
+    return [_carry_out(loop, decisions) for loop in loops.all]
+
+
+def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _Decision]) -> _Decision:
+    decision, hints = _Decision(expected_trips(facts, loop)), hints_of(loop.header)
+    lanes, parts = options.lanes or hints.width, options.interleave or hints.interleave
+    try:
+        if _height(loop) > _DEEPEST_NEST:
+            raise Refusal(f"it holds loops more than {_DEEPEST_NEST} deep")
+        nest = Nest(facts, loop)
+        scalar = scalar_trip_cost(nest.tree, lambda nested: decisions[nested].cost)
+        decision.cost = decision.trips * scalar
+        if not options.simd or hints.vectorize is False or "strictfp" in facts.function.attributes:
+            raise Refusal("simd=False turns the vectorizer off" if not options.simd else "its hints forbid it")
+        plan = make_plan(nest, lambda nested: decisions[nested].trips)
+    except Refusal as refusal:
+        decision.reason = str(refusal)
+        return decision
+    width = best_width(plan, lanes, parts, decision.trips)
+    vector = plan.cost(width) if width else scalar
+    whole = decision.trips * vector + STRETCH_COST + (plan.finishing_cost(width) if width else 0)
+    is_forced = bool(lanes or hints.vectorize) and not loop.children
+    if width and (is_forced or (vector < _MARGIN * scalar and whole < decision.cost)):
+        decision.plan, decision.stages = plan, stages_for(plan, width, scalar)[: 1 if lanes else None]
+        decision.cost, decision.gain = whole, scalar / vector
+    else:
+        decision.reason = why_no_gain(
+            plan, width, [nested.header for nested in loop.children if decisions[nested].plan]
+        )
+    return decision
+
+
+def _height(loop: Loop) -> int:
+    level, height = [loop], 0
+    while level and height <= _DEEPEST_NEST:
+        level, height = [child for each in level for child in each.children], height + 1
+    return height
+
+
+def _carry_out(loop: Loop, decisions: dict[Loop, _Decision]) -> Verdict:
+    decision, origin, outer = decisions[loop], loop.header.origin, loop.parent
+    while outer and not decisions[outer].plan:
+        outer = outer.parent
+    if outer:
+        # This copy runs only the trips that the outer loop leaves over, or all of them if there are too few.
+        if not decision.plan or decision.gain < 2:
+            line = f" on line {outer.header.origin.line}" if outer.header.origin else ""
+            return Verdict(origin, False, 1, f"it runs once for all the lanes of the vectorized loop{line}")
+        decision.stages = decision.stages[-1:] if decision.stages[-1].width.is_masked else decision.stages[:2]
+    if decision.plan is None:
+        return Verdict(origin, False, 1, decision.reason)
+    headers = execute(decision.plan, decision.stages, decision.trips)
+    for header in (loop.header, *headers):
+        mark_vectorized(header)
+    width = decision.stages[0].width
+    return Verdict(origin, width.lanes > 1, width.lanes, describe(decision.plan, decision.stages))

@@ -1,0 +1,74 @@
+"""Makes a plan for a loop: a list of recipes that holds at any width. The IR is not touched."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lanewise.analysis.loops import Loop
+from lanewise.analysis.regions import Step
+from lanewise.ir import ops
+from lanewise.targets import costs
+from lanewise.vectorizer.accesses import find_accesses, find_safe_loads
+from lanewise.vectorizer.counters import Cursor
+from lanewise.vectorizer.dependences import find_dependences
+from lanewise.vectorizer.forms import Forms
+from lanewise.vectorizer.lane_tests import spell_out_remaining
+from lanewise.vectorizer.lanes import Width
+from lanewise.vectorizer.legality import check_steps
+from lanewise.vectorizer.masks import dissolve_ifs
+from lanewise.vectorizer.nest import Nest
+from lanewise.vectorizer.recipes.base import Recipe, Recurrence
+from lanewise.vectorizer.recurrences import find_recurrences
+from lanewise.vectorizer.regroup import regroup
+from lanewise.vectorizer.schedule import accesses_in, schedule
+from lanewise.vectorizer.settle import settle
+from lanewise.vectorizer.shapes import Shapes
+from lanewise.vectorizer.stores import defer_stores, merge_stores
+from lanewise.vectorizer.translate import Translator
+
+
+class Plan:
+    def __init__(self, nest: Nest, recipes: list[Recipe], deferred: dict[Step, Step]) -> None:
+        self.nest = nest
+        self.recipes = recipes
+        self.recurrences = [recipe for recipe in recipes if isinstance(recipe, Recurrence)]
+        self.deferred = deferred  # stores to make once, afterwards, each of a phi's last value
+
+    def cost(self, width: Width) -> float:
+        """Cycles for each trip of the source loop."""
+        work = costs.BRANCH + costs.SCALAR + sum(recipe.cost(width) for recipe in self.recipes)
+        held = sum(recipe.registers(width) for recipe in self.recurrences) + 2 * width.parts
+        work += max(0, held - width.target.unit.registers) * (costs.LOAD + costs.STORE)
+        return max([work, *(recipe.latency(width) for recipe in self.recurrences)]) / width.trips
+
+    def finishing_cost(self, width: Width) -> float:
+        return sum(recipe.finishing_cost(width) for recipe in self.recurrences)
+
+
+def find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
+    """The first half of planning, which says on what trips no exit is taken and no affine check fails."""
+    dissolve_ifs(nest, nest.tree)
+    stores = [step for step in nest.steps if step.op is ops.STORE]
+    loads = [step for step in nest.steps if step.op is ops.LOAD]
+    unsteady = {load for load in loads if any(nest.facts.may_overlap(load, store) for store in stores)}
+    nest.shapes = Shapes(nest.tree, unsteady)
+    forms = Forms(nest)
+    cursors = settle(forms)
+    nest.shapes = Shapes(nest.tree, unsteady)
+    return forms, cursors
+
+
+def make_plan(nest: Nest, trips: Callable[[Loop], float]) -> Plan:
+    """Raises Refusal if the loop can't be vectorized. `trips` estimates how long a nested loop runs."""
+    check_steps(nest)
+    forms, cursors = find_stretch(nest)
+    accesses = find_accesses(forms)
+    find_safe_loads(forms, list(accesses.values()))
+    merge_stores(nest, accesses)
+    deferred = defer_stores(nest, accesses)
+    recurrences = find_recurrences(forms, accesses, cursors)
+    spell_out_remaining(nest)
+    recipes = Translator(forms, accesses, trips).translate(recurrences)
+    needed = {access for recipe in recipes for access in accesses_in(recipe)}
+    dependences = find_dependences(forms, [access for access in accesses.values() if access in needed])
+    return Plan(nest, regroup(nest, schedule(nest, recipes, dependences), dependences, []), deferred)

@@ -1,0 +1,78 @@
+"""The recipe for a cycle of dependences: its steps run one trip after another, between vector code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.analysis.regions import Step
+from lanewise.ir import ops
+from lanewise.ir.values import Value
+from lanewise.targets import costs
+from lanewise.vectorizer.invariants import emit_like
+from lanewise.vectorizer.lanes import Lanes, Width
+from lanewise.vectorizer.recipes.base import IMPOSSIBLE, Recurrence, StepRecipe
+from lanewise.vectorizer.recipes.memory import MemoryRecipe
+
+
+def longest_cycle(phis: Sequence[Step], steps: Sequence[Step]) -> float:
+    """The cycles from a phi to its next value, for the slowest of them. `steps` are in program order."""
+    slowest = 0.0
+    for phi in phis:
+        ready: dict[Value, float] = {phi: 0.0}
+        for step in steps:
+            times = [ready[operand] for operand in step.operands if operand in ready]
+            if times and step is not phi:
+                ready[step] = max(times) + costs.latency(step.op)
+        slowest = max([slowest, *(ready.get(other.operands[1], 0.0) / (1 + (other is not phi)) for other in phis)])
+    return slowest
+
+
+class Serial(Recurrence):
+    def __init__(self, phis: list[Step], members: list[StepRecipe], cause: str) -> None:
+        inside = [*phis, *(member.step for member in members)]
+        used = [*(phi.operands[1] for phi in phis), *(value for member in members for value in member.inputs)]
+        super().__init__(phis, [value for value in dict.fromkeys(used) if value not in inside], inside)
+        self.members = members
+        self.cause = cause  # what keeps these steps in order, for the user
+        self.varying_inputs = 0
+
+    def cost(self, width: Width) -> float:
+        if width.is_masked:
+            return IMPOSSIBLE
+        steps = [member.step for member in self.members]
+        work = sum(costs.scalar_cost(step.op, step.type, step.operands) for step in steps)
+        branches = sum(2 * costs.BRANCH for step in steps if len(step.inputs) > len(step.operands))
+        moves = (self.varying_inputs + len(self.outputs)) * costs.LANE_MOVE * (width.lanes > 1)
+        return width.trips * (work + branches + moves)
+
+    def latency(self, width: Width) -> float:
+        return width.trips * longest_cycle(self.phis, [member.step for member in self.members])
+
+    def advance(self, lanes: Lanes, carried: list[Value]) -> list[Value]:
+        if any(isinstance(member, MemoryRecipe) for member in self.members):
+            lanes.bail_if_failed()
+        trips = []
+        for trip in range(lanes.width.trips):
+            values: dict[Value, Value] = dict(zip(self.phis, carried, strict=True))
+            for member in self.members:
+                values[member.step] = self._emit(lanes, member, trip, values)
+            carried = [self._read(lanes, phi.operands[1], trip, values) for phi in self.phis]
+            trips.append(values)
+        for step in self.outputs:
+            lanes.define_by_lane(step, [values[step] for values in trips])
+        return carried
+
+    def _read(self, lanes: Lanes, value: Value, trip: int, values: dict[Value, Value]) -> Value:
+        if value not in values:
+            values[value] = lanes.lane(value, trip)
+        return values[value]
+
+    def _emit(self, lanes: Lanes, member: StepRecipe, trip: int, values: dict[Value, Value]) -> Value:
+        step = member.step
+        if not isinstance(member, MemoryRecipe):
+            operands = [self._read(lanes, operand, trip, values) for operand in step.operands]
+            return emit_like(lanes.builder, step, step.type, operands)
+        is_strided = member.access.place is not None
+        address = member.address_on(lanes, trip) if is_strided else self._read(lanes, step.operands[-1], trip, values)
+        stored = self._read(lanes, step.operands[0], trip, values) if step.op is ops.STORE else None
+        return member.one_lane(lanes, address, stored, self._read(lanes, step.guard, trip, values))
