@@ -14,14 +14,19 @@ from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.prove import prove
 from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
+from lanewise.transforms.unrolling import unroll_short_loops
 
 Pass = Callable[[Function], bool]
+
+_CLEAN_UP = (propagate_constants, simplify_cfg, combine, number_values)
 
 
 def optimize(function: Function, vectorize: Pass | None = None, check: bool = False) -> None:
     """Optimizes one function, whose callees should have had their turn. With `check`, verifies it after each pass."""
     run = _Runner(function, check)
-    run(inline_calls, propagate_constants, simplify_cfg, combine, number_values)
+    run(inline_calls, *_CLEAN_UP)
+    while run(unroll_short_loops):
+        run(*_CLEAN_UP)
     if run(prove):
         run(combine, simplify_cfg, number_values)
     if run(hoist_invariants):
@@ -30,6 +35,11 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
     if vectorize and run(vectorize):
         run(number_values, hoist_invariants, simplify_cfg, eliminate_dead_code)
     function.blocks = reverse_postorder(function)
+
+
+def tidy(function: Function, check: bool = False) -> None:
+    """Cleans up what the front end made, and leaves its loops as they are."""
+    _Runner(function, check)(inline_calls, *_CLEAN_UP, eliminate_dead_code)
 
 
 def optimize_callees(function: Function, check: bool = False) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from lanewise.analysis.loops import Loop
 from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.values import Value
 
@@ -35,4 +36,14 @@ def clone_blocks(blocks: Iterable[Block], function: Function, values: dict[Value
                 made.append(copy.insert(twin))
     for twin in made:
         twin.set_operands([values.get(operand, operand) for operand in twin.operands])
+    return copies
+
+
+def copy_loop(loop: Loop, values: dict[Value, Value]) -> dict[Block, Block]:
+    """Clones the blocks of a closed loop. The copy leaves to the same exits, and nothing enters it yet."""
+    copies = clone_blocks(loop.blocks, loop.header.function, values)
+    for source, target in dict.fromkeys(loop.exits()):
+        for phi in target.phis:
+            value = phi.incoming(source)
+            phi.add_incoming(values.get(value, value), copies[source])
     return copies
