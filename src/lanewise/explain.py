@@ -5,11 +5,12 @@ from __future__ import annotations
 import linecache
 import os
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from lanewise.frontend.translation import SourceLoop
+    from lanewise.ir.instructions import Location
     from lanewise.vectorizer.driver import Verdict
 
 _VANISHED = "no loop is left: it never repeats, was unrolled, or computes nothing that is used"
@@ -26,13 +27,16 @@ class LoopReport(NamedTuple):
     function: str
 
     @classmethod
-    def of(cls, loop: SourceLoop, verdicts: Sequence[Verdict]) -> LoopReport:
+    def of(cls, loop: SourceLoop, verdicts: Sequence[Verdict], in_order: Mapping[Location, str]) -> LoopReport:
         """A source loop has a verdict for each copy, such as one for each call of its function. The best is shown."""
         origin = loop.origin
         own = [verdict for verdict in verdicts if verdict.origin == origin]
         best = max(own, key=lambda verdict: (verdict.vectorized, verdict.lanes), default=None)
-        outcome = (best.vectorized, best.lanes, best.reason) if best else (False, 1, _VANISHED)
-        return cls(origin.line, *outcome, loop.parallel, origin.file, origin.function)
+        vectorized, lanes, reason = (best.vectorized, best.lanes, best.reason) if best else (False, 1, _VANISHED)
+        if origin in in_order:
+            reason += f"; it runs on one thread, because {in_order[origin]}"
+        parallel = loop.parallel and best is not None and origin not in in_order
+        return cls(origin.line, vectorized, lanes, reason, parallel, origin.file, origin.function)
 
     def __str__(self) -> str:
         source = linecache.getline(self.file, self.line).strip()

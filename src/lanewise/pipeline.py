@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, Any
 from lanewise.backends.llvm.lowering import frame_words, lower
 from lanewise.frontend.paths import Path
 from lanewise.frontend.translate import translate
+from lanewise.ir.instructions import Function, Location
 from lanewise.ir.printer import print_module
 from lanewise.numeric.kinds import Kind
-from lanewise.optimizer import optimize
+from lanewise.optimizer import optimize, tidy
 from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.entry import add_entry
 from lanewise.runtime.loader import ObjectCode
 from lanewise.runtime.processor import check_known, chosen_model, runnable
-from lanewise.runtime.workload import short_call
+from lanewise.runtime.workload import ShortCall, short_call
 from lanewise.targets.cpu import target_for
+from lanewise.vectorizer.driver import Options, Verdict, vectorize
 
 if TYPE_CHECKING:
     from lanewise.explain import Explanation
@@ -39,19 +41,45 @@ class Optimized:
         self.model = chosen_model()
         check_known(self.model)
         self.target = target_for(*self.model)
-        verifying = os.environ.get("LANEWISE_VERIFY", "0") not in ("", "0")
+        self.verifying = os.environ.get("LANEWISE_VERIFY", "0") not in ("", "0")
+        self.functions: list[Function] = []  # those that may raise, each ahead of its callers
+        self.verdicts: list[Verdict] = []
+        self.in_order: dict[Location, str] = {}  # why a prange loop runs on one thread
+        self.short: ShortCall | None = None
 
         self.translation = translate(
             kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self.target.has_fma
         )
         self.module, self.function = self.translation.module, self.translation.function
-        optimize(self.function, check=verifying)
-        self.short = short_call(self.function)
-        self.verdicts = []
+        if parallel := {loop.origin for loop in self.translation.loops if loop.parallel}:
+            self._outline(parallel)
+        optimize(self.function, self._vectorize, self.verifying)
+        self.functions.append(self.function)
+
+    def _outline(self, origins: set[Location]) -> None:
+        from lanewise.parallel.driver import Threading
+
+        tidy(self.function, self.verifying)
+        threading = Threading(self.module, origins, self.overlapping)
+        threading.outline_loops(self.function)
+        self.in_order = threading.in_order
+        for outlined in threading.outlined:
+            earlier = len(self.verdicts)
+            optimize(outlined.piece, self._vectorize, self.verifying)
+            lanes = [verdict.lanes for verdict in self.verdicts[earlier:] if verdict.origin == outlined.origin]
+            outlined.expect_lanes(max(lanes, default=1))
+            self.functions += outlined.functions
+
+    def _vectorize(self, function: Function) -> bool:
+        if function is self.function:  # while its loops are still those of the source
+            self.short = short_call(function)
+        verdicts = vectorize(function, self.target, Options(simd=self.kernel.options.simd))
+        self.verdicts += verdicts
+        return bool(verdicts)
 
     def compiled(self) -> Compiled:
         translation = self.translation
-        failures = lower(self.module, [self.function], self.target)
+        failures = lower(self.module, self.functions, self.target)
         self.function.linkage = "internal"
         add_entry(translation, self.kinds, frame_words(failures), self.short, self.overlapping)
         raised = {tuple(site): path for site, path in translation.raises.items()}
@@ -70,7 +98,7 @@ class Optimized:
         return print_module(self.module)
 
     def assembly(self) -> str:
-        lower(self.module, [self.function], self.target)
+        lower(self.module, self.functions, self.target)
         return self.model.assembly(print_module(self.module))
 
     def explanation(self) -> Explanation:
@@ -81,5 +109,5 @@ class Optimized:
         return Explanation(
             f"{code.co_qualname}({parameters}) -> {self.translation.result}",
             f"{self.model.cpu} ({self.target.unit.name})",
-            [LoopReport.of(loop, self.verdicts) for loop in self.translation.loops],
+            [LoopReport.of(loop, self.verdicts, self.in_order) for loop in self.translation.loops],
         )

@@ -9,7 +9,7 @@ from lanewise.backends.llvm.frame import WORD
 from lanewise.backends.llvm.lowering import LIKELY
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.instructions import Block, Function, Instr, Module
+from lanewise.ir.instructions import Block, Function, Instr, Location, Module
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I8, I64, PTR, Type, array
 from lanewise.ir.values import Argument, Constant, GlobalVariable, Value, const_aggregate, const_int, zero
@@ -29,6 +29,14 @@ class Glue(Builder):
         self.function.attributes["nounwind"] = None
         super().__init__(self.function.add_block("entry"))
 
+    @classmethod
+    def inside_of(cls, module: Module, block: Block, loc: Location) -> Glue:
+        """Adds to a block of a function that exists already."""
+        code = cls.__new__(cls)
+        code.module, code.function, code.arguments = module, block.function, block.function.arguments
+        Builder.__init__(code, block, loc=loc)
+        return code
+
     # Arithmetic
 
     def op(self, op: Op, left: Value, right: Operand) -> Value:
@@ -42,6 +50,11 @@ class Glue(Builder):
         for value in values[1:]:
             result = self.apply(op, result, value)
         return result
+
+    def quotient_up(self, dividend: Value, divisor: Operand) -> Value:
+        """Unsigned division that rounds up."""
+        inexact = self.test("ne", self.op(ops.UREM, dividend, divisor), 0)
+        return self.op(ops.ADD, self.op(ops.UDIV, dividend, divisor), self.resize(inexact, dividend.type, False))
 
     def as_word(self, pointer: Value) -> Value:
         return self.cast(ops.PTRTOINT, pointer, I64)

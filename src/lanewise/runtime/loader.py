@@ -15,7 +15,7 @@ import llvmlite.binding as llvm
 
 from lanewise.backends.llvm.machine import Machine, host, initialize_host
 from lanewise.runtime import cache as disk
-from lanewise.runtime import cpython
+from lanewise.runtime import cpython, threads
 
 if TYPE_CHECKING:
     from lanewise.ir.instructions import Module
@@ -58,6 +58,8 @@ class Library:
             for name in code.imports:
                 if name.startswith(_RUNTIME_PREFIX):
                     builder.import_symbol(name, runtime_address(name))
+                elif name == threads.POOL:
+                    builder.import_symbol(name, threads.pool_address())
                 elif name in cpython.NUMPY_API:
                     builder.import_symbol(name, cpython.numpy_address(name))
             for name in code.exports:

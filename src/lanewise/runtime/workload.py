@@ -68,7 +68,9 @@ class _Estimate:
     def run(self, instructions: list[Instr], loop: Loop | None) -> None:
         self.work += self.trips[loop] * len(instructions)
         for instr in instructions:
-            if instr.op in _SHRINKING:
+            if instr.op is ops.CALL and instr.writes:
+                self.work = inf
+            elif instr.op in _SHRINKING:
                 self.bounds[instr] = self._bound(instr.operands[0])
             elif instr not in self.bounds and (instr.op in _SUMS or instr.op in _PRODUCTS or instr.op in _CHOICES):
                 known = [self._bound(operand) for operand in instr.operands[instr.op is ops.SELECT :]]

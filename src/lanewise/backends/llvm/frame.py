@@ -13,6 +13,9 @@ VALUES_OFFSET = WORD
 
 ALLOCATE = "lanewise_heap_allocate"  # (frame, bytes, zeroed): the memory, or null
 COLLECT = "lanewise_heap_collect"  # (frame, pointers, count): frees the blocks that none of the pointers lies in
+# (task, context, pieces, shared, frame's words, frame): calls task(context, piece, frame) for each piece, on several
+# threads if `shared`, and reports as the lowest piece that failed. The back end adds the last two arguments.
+RUN_PIECES = "lanewise_pool_run"
 
 
 class Failure(NamedTuple):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from lanewise.backends.llvm.frame import ALLOCATE, VALUES_OFFSET, WORD, Failure, words_for
+from lanewise.backends.llvm.frame import ALLOCATE, RUN_PIECES, VALUES_OFFSET, WORD, Failure, words_for
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Block, Function, Instr, Location, Module
@@ -15,18 +15,37 @@ from lanewise.targets.target import Target
 LIKELY = (1 << 20, 1)
 
 _OVERFLOW = {ops.ADD_CHECKED: ops.SADD_OVERFLOW, ops.SUB_CHECKED: ops.SSUB_OVERFLOW, ops.MUL_CHECKED: ops.SMUL_OVERFLOW}
-_ACCESSES = (ops.LOAD, ops.STORE, ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER)
+_MASKED = (ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER, ops.EXPAND_LOAD, ops.COMPRESS_STORE)
+_ACCESSES = (ops.LOAD, ops.STORE, *_MASKED)
 
 
 def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[Failure]:
-    """Leaves only what LLVM knows. `kernels` are void functions, and the only ones that may hold checks."""
+    """Leaves only what LLVM knows.
+
+    `kernels` are the functions that may hold checks, or call others that do. They return void, and each comes ahead
+    of its callers.
+    """
     failures: list[Failure] = []
+    for kernel in kernels:
+        _lower_checks(module, kernel, kernels, failures)
     for function in [function for function in module.functions.values() if function.blocks]:
-        if function in kernels:
-            _lower_checks(module, function, failures)
         _lower_addresses(function)
+        _select_instructions(module, function, target)
         function.attributes["nounwind"] = None
     return failures
+
+
+def _select_instructions(module: Module, function: Function, target: Target) -> None:
+    """Where we know better than LLVM. Most kernels have no such op, and so don't import this code."""
+    calls = {instr.op for block in function.blocks for instr in block.body if instr.op.is_call}
+    if any(op.name.startswith("lw.") or ".fix" in op.name or ".sat" in op.name for op in calls):
+        from lanewise.fixed.lowering import lower_idioms
+
+        lower_idioms(function, target)
+    if target.vector_bits and not calls.isdisjoint(_MASKED):
+        from lanewise.backends.llvm.masked import lower_masked_accesses
+
+        lower_masked_accesses(module, function, target)
 
 
 def _lower_addresses(function: Function) -> None:
@@ -54,8 +73,8 @@ def _address(element: Instr) -> Value:
     return address if address.type is element.type else builder.splat(address, element.type.lanes)
 
 
-def _lower_checks(module: Module, function: Function, failures: list[Failure]) -> None:
-    """Gives a void function the convention of `frame`, and turns its checks into cold branches, listed in `failures`."""
+def _lower_checks(module: Module, function: Function, kernels: Sequence[Function], failures: list[Failure]) -> None:
+    """Gives the function the convention of `frame`, and turns its checks into cold branches, listed in `failures`."""
     frame = Argument(PTR, "frame", noalias=True)
     function.arguments.append(frame)
     function.return_type = I32
@@ -66,9 +85,14 @@ def _lower_checks(module: Module, function: Function, failures: list[Failure]) -
         from lanewise.backends.llvm.collection import collect_in_loops
 
         collect_in_loops(module, function, frame)
+
+    def may_fail(instr: Instr) -> bool:
+        callee = instr.callee
+        return callee in kernels or callee.name == RUN_PIECES if callee else instr.op.checks
+
     for block in list(function.blocks):
-        if any(instr.op.checks for instr in block.body):
-            _Expander(module, frame, failures, block).expand()
+        if any(map(may_fail, block.body)):
+            _Expander(module, frame, failures, block).expand(may_fail)
 
 
 def frame_words(failures: list[Failure]) -> int:
@@ -85,18 +109,18 @@ class _Expander:
         self.failures = failures
         self.builder = Builder(block)
 
-    def expand(self) -> None:
+    def expand(self, may_fail: Callable[[Instr], bool]) -> None:
         first = self.builder.block
         instructions = [*first.body, first.terminator]
         for instr in instructions:
             instr.detach()
         for instr in instructions:
-            self.builder.block.insert(instr)
-            if instr.op.checks:
-                instr.detach()
+            if may_fail(instr):
                 self.builder.loc = instr.loc
                 self._expand_check(instr)
                 instr.set_operands(())
+            else:
+                self.builder.block.insert(instr)
         last = self.builder.block
         for successor in dict.fromkeys(last.successors):
             successor.rename_predecessor(first, last)
@@ -105,6 +129,8 @@ class _Expander:
         builder, operands = self.builder, check.operands
         if check.op is ops.CHECK:
             self._require(operands[0], check, operands[1:])
+        elif check.op is ops.CALL:
+            self._forward(check)
         elif check.op is ops.SUBSCRIPT:
             check.replace_uses(self._subscript(check))
         elif check.op is ops.ALLOCATE:
@@ -117,6 +143,18 @@ class _Expander:
             check.replace_uses(builder.emit(ops.EXTRACTVALUE, check.type, (pair,), (0,)))
             overflowed = builder.emit(ops.EXTRACTVALUE, I1, (pair,), (1,))
             self._require(builder.invert(overflowed), check, operands)
+
+    def _forward(self, call: Instr) -> None:
+        """A callee shares the frame, so its failure only needs to be passed on."""
+        builder, callee = self.builder, call.callee
+        assert callee is not None
+        operands = [*call.operands, *(() if callee.blocks else (i64(frame_words(self.failures)),)), self.frame]
+        if not callee.blocks:
+            callee.return_type, callee.arguments = I32, [Argument(operand.type) for operand in operands[1:]]
+        status, failed, passed = builder.call(I32, *operands), builder.new_block("fail"), builder.new_block("checked")
+        builder.branch(builder.icmp("eq", status, const_int(I32, 0)), passed, failed, LIKELY)
+        Builder(failed).ret(status)
+        builder.move_to(passed)
 
     def _subscript(self, check: Instr) -> Value:
         """One unsigned comparison passes the usual index. A negative one is wrapped out of line."""

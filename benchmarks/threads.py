@@ -1,0 +1,91 @@
+"""`prange`: the gain from threads, and what starting a loop costs, against Numba: `python benchmarks/threads.py`."""
+
+import math
+import timeit
+
+import numba
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+import lanewise as lw
+from lanewise.runtime.threads import thread_count
+
+ROUNDS = 15
+
+
+def kernels(prange):
+    """The same source for each compiler, and for one thread."""
+
+    def mandelbrot(counts):
+        size = len(counts)
+        for row in prange(size):
+            for column in range(size):
+                cx, cy = 3.0 * column / size - 2.0, 3.0 * row / size - 1.5
+                x, y, steps = 0.0, 0.0, 0
+                while steps < 200 and x * x + y * y <= 4.0:
+                    x, y, steps = x * x - y * y + cx, 2.0 * x * y + cy, steps + 1
+                counts[row, column] = steps
+        return counts
+
+    def potential(points):
+        energy = 0.0
+        for i in prange(len(points)):
+            own = 0.0
+            for j in range(len(points)):
+                own += 1.0 / math.sqrt((points[i] - points[j]) ** 2 + 0.01)
+            energy += own
+        return energy
+
+    def integral(steps):
+        total = 0.0
+        for i in prange(steps):
+            x = (i + 0.5) / steps
+            total += 4.0 / (1.0 + x * x)
+        return total / steps
+
+    def fill(a):
+        for i in prange(len(a)):
+            a[i] = i
+        return a[0]
+
+    def fill_rows(a):
+        for i in prange(a.shape[0]):
+            for j in range(a.shape[1]):
+                a[i, j] = j
+        return a[0, 0]
+
+    return {kernel.__name__: kernel for kernel in (mandelbrot, potential, integral, fill, fill_rows)}
+
+
+CASES = (
+    ("Mandelbrot, 1000 x 1000", "mandelbrot", np.zeros((1000, 1000), np.int32), 1),
+    ("potential of 6,000 points", "potential", np.linspace(0, 1, 6000), 1),
+    ("integral in 40M steps", "integral", 40_000_000, 1),
+    ("start-up: 16 stores", "fill", np.zeros(16), 2000),
+    ("start-up: 4,096 stores, on the pool", "fill", np.zeros(4096), 2000),
+    ("start-up: 16 rows of 4, on the pool", "fill_rows", np.zeros((16, 4)), 2000),
+)
+
+
+def main():
+    threads = thread_count()
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
+    table = Table("", "range", f"prange, {threads} threads", "gain", "Numba's prange", "ours / Numba's")
+    versions = [(lw.jit, kernels(range)), (lw.jit, kernels(lw.prange))]
+    versions.append((numba.njit(parallel=True), kernels(numba.prange)))
+    for label, name, argument, calls in CASES:
+        compiled = [decorator(functions[name]) for decorator, functions in versions]
+        results = [np.array(kernel(argument)) for kernel in compiled]
+        for result in results[1:]:
+            np.testing.assert_allclose(result, results[0], rtol=1e-9)
+        # One version at a time, since each pool's workers keep a core busy for a while after a loop.
+        timers = [timeit.Timer("kernel(argument)", globals={"kernel": each, "argument": argument}) for each in compiled]
+        serial, ours, theirs = (min(timer.repeat(ROUNDS, calls)) / calls for timer in timers)
+        times = [f"{seconds * 1e6:,.2f} us" for seconds in (serial, ours, theirs)]
+        table.add_row(label, *times[:2], f"{serial / ours:.2f}", times[2], f"{ours / theirs:.2f}")
+    Console().print(table)
+
+
+if __name__ == "__main__":
+    main()

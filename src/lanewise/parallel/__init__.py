@@ -1,0 +1,1 @@
+"""Runs `lw.prange` loops on the thread pool."""

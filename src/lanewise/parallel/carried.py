@@ -1,0 +1,183 @@
+"""The variables that a `prange` loop carries from one iteration to the next, and how its pieces' results combine."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from lanewise.ir import ops
+from lanewise.ir.builder import Builder
+from lanewise.ir.flags import POISONING
+from lanewise.ir.instructions import Block, Instr, Location
+from lanewise.ir.ops import Op
+from lanewise.ir.predicates import inverted_float, inverted_integer, swapped
+from lanewise.ir.types import I1, PTR
+from lanewise.ir.values import FALSE, TRUE, Value, const_int
+from lanewise.parallel.obstacles import Serial, dependence
+from lanewise.vectorizer.refusal import quoted
+
+_IDEMPOTENT = (ops.AND, ops.OR, ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.MINIMUM, ops.MAXIMUM)
+_IDENTITIES = {ops.ADD: 0, ops.XOR: 0, ops.MUL: 1}
+_INVERSES = {ops.SUB: ops.ADD, ops.FSUB: ops.FADD, ops.FDIV: ops.FMUL}
+_ROUNDING = (ops.FADD, ops.FMUL)
+_CHECKED = {plain: checked for checked, plain in ops.UNCHECKED.items()}
+_CHOICES = (ops.PHI, ops.SELECT)
+
+
+class Carried:
+    """A header phi. Each piece of the loop runs from `piece_start`, and leaves the final values of `outputs`."""
+
+    def __init__(self, phi: Instr, chain: list[Instr]) -> None:
+        self.phi = phi
+        self.chain = chain  # the instructions through which it gets its next value
+        self.outputs = [phi]
+
+    def detach(self, preheader: Block, latch: Block) -> None:
+        """Changes the loop so that a piece of it gives what `combine` needs."""
+
+    def piece_start(self, start: Value) -> Value:
+        return start
+
+    def combine(self, builder: Builder, total: Value, *outputs: Value) -> Value:
+        """The value after a piece, from the value before it."""
+        raise NotImplementedError
+
+
+class Reduction(Carried):
+    """Updated by one associative operation. Where that `rounds`, the order is fixed by `runtime.pairwise` instead."""
+
+    def __init__(self, phi: Instr, chain: list[Instr], op: Op) -> None:
+        super().__init__(phi, chain)
+        self.op = op
+        self.rounds = op in _ROUNDING
+        self.site = next((instr.attr for instr in chain if instr.op.checks), None)
+
+    def detach(self, preheader: Block, latch: Block) -> None:
+        for instr in self.chain:
+            instr.flags &= ~POISONING  # what was proved about the running total doesn't hold for a part of it
+            if self.site and instr.op in _CHECKED:
+                instr.op, instr.attr = _CHECKED[instr.op], self.site
+
+    def piece_start(self, start: Value) -> Value:
+        return const_int(start.type, _IDENTITIES[self.op]) if self.op in _IDENTITIES else start
+
+    def combine(self, builder: Builder, total: Value, *outputs: Value) -> Value:
+        if self.site:
+            return builder.checked(_CHECKED[self.op], total, outputs[0], self.site)
+        return builder.apply(self.op, total, *outputs)
+
+
+class Extreme(Carried):
+    """Replaced by each value for which `value <predicate> itself` holds, as by Python's `min` and `max`."""
+
+    def __init__(self, phi: Instr, chain: list[Instr], comparison: Op, predicate: str) -> None:
+        super().__init__(phi, chain)
+        self.comparison = comparison
+        self.predicate = predicate
+
+    def combine(self, builder: Builder, total: Value, *outputs: Value) -> Value:
+        return builder.select(builder.emit(self.comparison, I1, (*outputs, total), self.predicate), outputs[0], total)
+
+
+class LastValue(Carried):
+    """Assigned in some iterations and read only after the loop."""
+
+    def detach(self, preheader: Block, latch: Block) -> None:
+        """Adds a flag that says whether it was assigned, by making each choice again between flags."""
+        flags: dict[Value, Instr] = {}
+        for instr in (self.phi, *self.chain):
+            flags[instr] = Builder.ahead_of(instr).emit(instr.op, I1, targets=instr.targets)
+        for instr in self.chain:
+            first = instr.op is ops.SELECT
+            choices = [flags.get(operand, TRUE) for operand in instr.operands[first:]]
+            flags[instr].set_operands([*instr.operands[:first], *choices])
+        assigned = flags.get(self.phi.incoming(latch), TRUE)
+        flags[self.phi].set_operands([FALSE if source is preheader else assigned for source in self.phi.targets])
+        self.outputs.append(flags[self.phi])
+
+    def combine(self, builder: Builder, total: Value, *outputs: Value) -> Value:
+        value, assigned = outputs
+        return builder.select(assigned, value, total)
+
+
+def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Location) -> Carried:
+    """Raises CompileError or Serial unless the iterations' contributions to the phi can be combined afterwards."""
+    chain, others = _follow(phi, inside)
+    members = {phi, *chain}
+    updates = [instr for instr in chain if instr.op not in _CHOICES]
+    overwrites = [
+        instr
+        for instr in chain
+        if instr.op in _CHOICES and not members.issuperset(instr.operands[instr.op is ops.SELECT :])
+    ]
+    is_fed_back = phi.incoming(latch) in members
+    name = quoted(phi.name, "a variable")
+
+    if not updates and not others:
+        if phi.type is PTR:
+            raise Serial(f"{name} is bound to an array inside it and used after it")
+        return LastValue(phi, chain)
+    if is_fed_back and not overwrites and not others:
+        families = {_family(update, members) for update in updates}
+        if len(families) == 1 and (op := families.pop()):
+            return Reduction(phi, chain, op)
+    if not updates and all(user.op in (ops.ICMP, ops.FCMP, ops.BRANCH, ops.SELECT) for user in others):
+        tests = {_replacement_test(select, members) for select in overwrites}
+        test = tests.pop() if is_fed_back and len(tests) == 1 and len(others) == len(overwrites) else None
+        if test is None:
+            raise Serial(f"each iteration tests {name}; of such updates, only `m = min(m, x)` and `max` can be split")
+        return Extreme(phi, chain, *test)
+    place = next((instr.loc for instr in (*others, *updates) if instr.loc), origin)
+    raise dependence(
+        f"each iteration of this prange loop needs the value that the one before left in {name}",
+        place,
+        "use range, or update it only by one of +=, *=, &=, |=, ^=, min and max, and read it after the loop",
+    )
+
+
+def _follow(phi: Instr, inside: Container[Block]) -> tuple[list[Instr], list[Instr]]:
+    """The choices and reduction steps that the phi's value flows through, and its other users in the loop."""
+    chain: dict[Instr, None] = {}
+    others: dict[Instr, None] = {}
+    pending = [phi]
+    while pending:
+        value = pending.pop()
+        for user in value.users:
+            if user is phi or user.block not in inside:
+                continue
+            is_condition = user.op is ops.SELECT and user.operands[0] is value
+            is_another_variable = user.op is ops.PHI and user.block is phi.block
+            if is_condition or is_another_variable or not (user.op in _CHOICES or _operation(user)):
+                others[user] = None
+            elif user not in chain:
+                chain[user] = None
+                pending.append(user)
+    return list(chain), list(others)
+
+
+def _operation(instr: Instr) -> Op | None:
+    op = ops.UNCHECKED.get(instr.op, instr.op)
+    op = _INVERSES.get(op, op)
+    return op if op in _IDEMPOTENT or op in _IDENTITIES or op in _ROUNDING else None
+
+
+def _family(update: Instr, members: Container[Value]) -> Op | None:
+    """The operation that combines parts of this update, if it takes the running value once and the right way round."""
+    left, right = (operand in members for operand in update.operands)
+    return _operation(update) if left != right and (left or update.op.commutative) else None
+
+
+def _replacement_test(select: Instr, members: Container[Value]) -> tuple[Op, str] | None:
+    """How `select` compares a new value with the running one, if taking the better of two is associative."""
+    test = select.operands[0]
+    if select.op is not ops.SELECT or not isinstance(test, Instr) or test.op not in (ops.ICMP, ops.FCMP):
+        return None
+    _, new, old = select.operands
+    predicate = test.attr
+    if new in members:
+        new, old = old, new
+        predicate = inverted_integer(predicate) if test.op is ops.ICMP else inverted_float(predicate)
+    if len(test.users) > 1 or test.operands not in ([new, old], [old, new]):
+        return None
+    predicate = predicate if test.operands[0] is new else swapped(predicate)
+    is_associative = predicate in ("olt", "ogt") if test.op is ops.FCMP else predicate not in ("eq", "ne")
+    return (test.op, predicate) if is_associative else None

@@ -1,0 +1,116 @@
+"""Looks for an array element that one iteration of a `prange` loop writes and another one uses."""
+
+from __future__ import annotations
+
+from lanewise.analysis.alias import address_of, subscript_pairs
+from lanewise.analysis.inductions import Induction, induction_of
+from lanewise.analysis.linear import Linear
+from lanewise.analysis.loops import Loop, Loops
+from lanewise.ir import ops
+from lanewise.ir.dominators import Dominators
+from lanewise.ir.instructions import Block, Instr, Location
+from lanewise.ir.values import ConstInt, Value
+from lanewise.parallel.obstacles import Serial, dependence
+from lanewise.vectorizer.refusal import at_line, quoted
+
+_DEPTH = 6  # of the arithmetic that is looked through in an index
+
+
+class Conflicts:
+    """What can't be proved either way, such as `out[index[i]]`, is taken on the user's word."""
+
+    def __init__(self, loop: Loop, loops: Loops, dominators: Dominators, counter: Induction, most_trips: int) -> None:
+        self.loop = loop
+        self.loops = loops
+        self.dominators = dominators
+        self.counter = counter
+        self.most_trips = most_trips
+        self.varying: set[Value] = set()  # what may differ between iterations, or within one
+        for instr in (instr for block in loop.blocks for instr in block.instructions):
+            is_function_of_operands = instr.op.pure or (instr.op.checks and not instr.op.writes)
+            if not is_function_of_operands or not self.varying.isdisjoint(instr.operands):
+                self.varying.add(instr)
+
+    def refuse_any(self, origin: Location) -> None:
+        """Raises CompileError for a conflict that is certain, or Serial if it depends on a condition."""
+        by_array: dict[Value, list[tuple[Instr, Instr]]] = {}
+        for block in self.loop.blocks:
+            for instr in block.body:
+                address = address_of(instr)
+                if isinstance(address, Instr) and address.op is ops.ELEMENT:
+                    by_array.setdefault(address.operands[0], []).append((instr, address))
+        doubt = None
+        for array, accesses in by_array.items():
+            if array in self.varying:  # each iteration has its own
+                continue
+            for store, stored_at in accesses:
+                for other, address in accesses if store.writes else ():
+                    if self._meet(stored_at, address) and not self._store_the_same(store, other):
+                        name = quoted(getattr(array, "name", ""), "an array")
+                        use = "writes too" if other.writes else f"reads{at_line(other)}"
+                        cause = f"writes an element of {name}{at_line(store)} that another iteration {use}"
+                        if self._always_runs(store.block) and self._always_runs(other.block):
+                            fix = "give each iteration elements of its own, or sum into a variable, or use range"
+                            raise dependence(f"an iteration of this prange loop {cause}", store.loc or origin, fix)
+                        doubt = f"it may be that an iteration {cause}"
+        if doubt:
+            raise Serial(doubt)
+
+    def _meet(self, first: Value, second: Value) -> bool:
+        """Whether the two addresses, taken in different iterations, come to be the same."""
+        pairs = subscript_pairs(first, second)
+        if pairs is None:
+            return False
+        distances: set[float] = set()  # in trips, along each axis whose index moves with the counter
+        for pair in pairs:
+            index, other = (_linear(value, _DEPTH) for value in pair)
+            difference = index.minus(other)
+            moving = [atom for atom in index.terms if atom in self.varying]
+            if difference.terms:
+                return False
+            if moving == [self.counter.phi] and self.counter.constant_step:
+                distances.add(difference.constant / (index.terms[self.counter.phi] * self.counter.constant_step))
+            elif difference.constant or not all(map(self._repeats, moving)):
+                return False
+        if len(distances) > 1:
+            return False
+        trips = abs(distances.pop()) if distances else 1.0
+        return trips.is_integer() and 0 < trips < self.most_trips
+
+    def _repeats(self, value: Value) -> bool:
+        """Whether it counts in an inner loop, from the same start in every iteration."""
+        assert isinstance(value, Instr)
+        inner = self.loops.innermost[value.block]
+        induction = induction_of(value, inner) if inner is not self.loop and value in inner.header.phis else None
+        return induction is not None and induction.start not in self.varying
+
+    def _store_the_same(self, store: Instr, other: Instr) -> bool:
+        """Setting a flag from several threads is harmless."""
+        value = store.operands[0]
+        return other.writes and other.operands[0] is value and value not in self.varying
+
+    def _always_runs(self, block: Block) -> bool:
+        """In every iteration, provided that the loops around it have any trips."""
+        loop: Loop | None = self.loops.innermost[block]
+        while loop is not None and self.dominators.dominates(block, loop.latches[0]):
+            if loop is self.loop:
+                return True
+            block, loop = loop.header, loop.parent
+        return False
+
+
+def _linear(index: Value, depth: int) -> Linear:
+    """The index as the user wrote it: counting negative ones from the end doesn't change which are equal."""
+    if isinstance(index, ConstInt):
+        return Linear({}, index.signed)
+    if isinstance(index, Instr) and depth:
+        op = ops.UNCHECKED.get(index.op, index.op)
+        if op is ops.SUBSCRIPT or op is ops.SEXT:
+            return _linear(index.operands[0], depth - 1)
+        if op in (ops.ADD, ops.SUB, ops.MUL, ops.SHL):
+            left, right = (_linear(operand, depth - 1) for operand in index.operands)
+            if op is ops.ADD or op is ops.SUB:
+                return left.plus(right, 1 if op is ops.ADD else -1)
+            if not right.terms:
+                return left.times(right.constant if op is ops.MUL else 1 << right.constant % index.type.bits)
+    return Linear({index: 1})

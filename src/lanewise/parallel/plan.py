@@ -1,0 +1,78 @@
+"""Decides whether a `prange` loop can be cut into pieces, without changing it."""
+
+from __future__ import annotations
+
+from lanewise.analysis.inductions import ExitTest, exit_test, inductions
+from lanewise.analysis.loops import Loop, Loops
+from lanewise.analysis.ranges import Ranges
+from lanewise.ir import ops
+from lanewise.ir.dominators import Dominators
+from lanewise.ir.instructions import Block, Location
+from lanewise.ir.types import IntType
+from lanewise.ir.values import Value
+from lanewise.parallel.carried import Reduction, classify
+from lanewise.parallel.conflicts import Conflicts
+from lanewise.parallel.obstacles import Serial, dependence
+
+
+class Plan:
+    """Raises CompileError or Serial for a loop that can't be cut. The loop must be in simple form."""
+
+    def __init__(self, loop: Loop, origin: Location, loops: Loops, dominators: Dominators) -> None:
+        assert loop.preheader is not None
+        self.loop, self.origin = loop, origin
+        self.preheader, self.latch = loop.preheader, loop.latches[0]
+        self._ranges = Ranges(loop.header.function, dominators, loops)
+        self.test = _counting_test(loop)
+        self.blocks = self._with_raising_paths()
+        self.inductions = [each for phi, each in inductions(loop).items() if isinstance(phi.type, IntType)]
+        counted = {induction.phi for induction in self.inductions}
+        self.carried = [
+            classify(phi, self.latch, self.blocks, origin) for phi in loop.header.phis if phi not in counted
+        ]
+        self.rounded = [each for each in self.carried if isinstance(each, Reduction) and each.rounds]
+
+        # Why the pieces must run one after another, if they must.
+        self.in_order = ""
+        try:
+            Conflicts(loop, loops, dominators, self.test.induction, self._most_trips()).refuse_any(origin)
+        except Serial as reason:
+            self.in_order = str(reason)
+
+    @property
+    def counts_up(self) -> bool:
+        return self.test.predicate[1] == "l" or (self.test.predicate == "ne" and self.test.induction.constant_step == 1)
+
+    def range_at_start(self, value: Value) -> tuple[int, int]:
+        return self._ranges.of(value, self.preheader.terminator)
+
+    def _most_trips(self) -> int:
+        counter = self.test.induction
+        ends = [*self.range_at_start(counter.start), *self.range_at_start(self.test.bound)]
+        return -((min(ends) - max(ends)) // abs(counter.constant_step or 1)) + self.test.predicate.endswith("e")
+
+    def _with_raising_paths(self) -> dict[Block, None]:
+        """The loop's blocks, and those that it leaves to in order to raise."""
+        blocks = dict(self.loop.blocks)
+        for source, target in self.loop.exits():
+            pending = [] if source is self.loop.header else [target]
+            while pending:
+                block = pending.pop()
+                if block is self.test.exit or block.terminator.op is ops.RET:
+                    cause = (
+                        "a prange loop can't be left by break or return, since later iterations may already have run"
+                    )
+                    raise dependence(cause, source.terminator.loc or self.origin, "set a flag, or use range")
+                if block not in blocks:
+                    blocks[block] = None
+                    pending += block.successors
+        return blocks
+
+
+def _counting_test(loop: Loop) -> ExitTest:
+    test = exit_test(loop)
+    if test is None or test.tested is not test.induction.phi or any(instr.writes for instr in loop.header.body):
+        raise Serial("its number of iterations isn't known when it starts")
+    if test.predicate == "eq" or (test.predicate == "ne" and test.induction.constant_step not in (1, -1)):
+        raise Serial("its number of iterations isn't known when it starts")
+    return test
