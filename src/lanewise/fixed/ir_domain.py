@@ -1,4 +1,7 @@
-"""Exact integers as IR. Each knows its bounds, and lives in the narrowest machine type that holds them."""
+"""Exact integers as IR. Each knows its bounds, and is widened only when a result could outgrow its type.
+
+Nothing here goes back to a narrower type unasked: `transforms.narrow` chooses the final widths, with more knowledge.
+"""
 
 from __future__ import annotations
 
@@ -39,6 +42,11 @@ class Bounded:
     def is_constant(self) -> bool:
         return self.low == self.high
 
+    @property
+    def bits(self) -> int:
+        """The width that it has now, which an op on it keeps."""
+        return holding_bits(self.low, self.high) if self.is_constant else machine_bits(self.value.type.bits)
+
     def at(self, bits: int) -> Value:
         """The low `bits` bits."""
         type = self.domain.type_of(bits)
@@ -73,12 +81,11 @@ class Bounded:
 
     def __rshift__(self, count: Bounded | int) -> Bounded:
         domain = self.domain
-        bits = holding_bits(self.low, self.high)
-        count = domain.clamp(domain.lift(count), 0, bits - (self.low < 0))
+        count = domain.clamp(domain.lift(count), 0, max(self.high, ~self.low).bit_length())
         low, high = _corners(operator.rshift, self, count)
         if low == high or count.high == 0:
             return domain.bounded(self.value, low, high)
-        bits = machine_bits(max(bits, count.high + 1))
+        bits = max(self.bits, machine_bits(count.high + 1))
         op = ops.ASHR if self.low < 0 else ops.LSHR
         return Bounded(domain, domain.builder.apply(op, self.at(bits), count.at(bits)), low, high)
 
@@ -133,11 +140,15 @@ class IrDomain:
         return value if isinstance(value, Bounded) else self.constant(value)
 
     def modular(self, op: Op, a: Bounded, b: Bounded, low: int, high: int) -> Bounded:
-        """An op whose low bits depend only on its operands' low bits, so that only its result has to fit."""
+        """An op whose low bits depend only on its operands' low bits, in a type that its result fits."""
         if low == high:
             return self.constant(low)
-        bits = holding_bits(low, high)
-        fits_signed = signed_width(min(low, a.low, b.low), max(high, a.high, b.high)) <= bits
+        bits = max(a.bits, 0 if op is ops.SHL else b.bits)
+        if op in _BITWISE:
+            bits = max(bits, holding_bits(low, high))
+        else:
+            bits = max(bits, machine_bits(signed_width(low, high)))
+        fits_signed = signed_width(min(a.low, b.low), max(a.high, b.high)) <= bits
         flags = NSW if fits_signed and op not in _BITWISE else 0
         return Bounded(self, self.builder.apply(op, a.at(bits), b.at(bits), flags=flags), low, high)
 
@@ -219,7 +230,7 @@ class IrDomain:
     def absolute(self, value: Bounded, /) -> Bounded:
         if value.low >= 0 or value.high <= 0:
             return value if value.low >= 0 else -value
-        source = value.at(holding_bits(value.low, value.high))
+        source = value.at(max(value.bits, machine_bits(signed_width(value.low, -value.low))))
         return Bounded(self, self.builder.apply(ops.ABS, source, FALSE), 0, max(-value.low, value.high))
 
     def bit_length(self, value: Bounded, /) -> Bounded:
@@ -243,5 +254,5 @@ def _corners(function: Callable[[int, int], int], a: Bounded, b: Bounded) -> tup
 def _common(a: Bounded, b: Bounded) -> tuple[int, bool]:
     """A width that holds both, and whether signed ops are right for it. They are preferred: x86 has more of them."""
     low, high = min(a.low, b.low), max(a.high, b.high)
-    bits = holding_bits(low, high)
+    bits = max(holding_bits(low, high), a.bits, b.bits)
     return bits, signed_width(low, high) <= bits

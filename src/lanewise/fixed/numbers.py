@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.fixed.domain import PYTHON
 from lanewise.fixed.emitter import Emitter, Plain, Scaled, number_rounding
 from lanewise.fixed.rules import fit, fit_infinity, refuse_nan
-from lanewise.numeric.fixed_format import Format, integer_format
+from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, MAX_SCALE, Format, integer_format
 from lanewise.numeric.fixed_growth import MAX_FLOAT_BITS, exact_number, finer_format, is_short_float
 
 CONSTANTS: Emitter[int, Scaled[int]] = Emitter(PYTHON, Scaled)
@@ -42,6 +42,32 @@ def plain_operand(value: object) -> Plain[int] | None:
 
 def long_float_cause(value: object) -> str:
     return f"fixed-point arithmetic is exact, and takes no float of over {MAX_FLOAT_BITS} significant bits like {value}"
+
+
+def as_number(value: object) -> Ratio | None:
+    """What a format takes, with a decimal string read. None if it is no real number."""
+    if isinstance(value, int | float):
+        return value
+    if isinstance(value, np.integer | np.bool_):
+        return int(value)
+    if isinstance(value, str):
+        return _parse_decimal(value)
+    return value if isinstance(value, Ratio) else None
+
+
+def _parse_decimal(text: str) -> Ratio:
+    from decimal import Context, Decimal, InvalidOperation
+
+    try:
+        number = Decimal(text, Context(traps=[InvalidOperation]))
+    except InvalidOperation:
+        raise ValueError(f"{text!r} is not a decimal number such as '-0.625' or '1e-3'") from None
+    sign, digits, exponent = number.as_tuple()
+    if isinstance(exponent, str):
+        return Decimal("NaN") if number.is_nan() else number
+    # No format can tell a farther exponent from these, and expanding it could take all memory.
+    farthest = MAX_SCALE + MAX_DECLARED_BITS
+    return Decimal((sign, digits, min(max(exponent, -farthest - len(digits)), farthest)))
 
 
 def quantize(value: Ratio, target: Format) -> int:

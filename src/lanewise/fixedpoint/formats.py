@@ -13,16 +13,11 @@ from lanewise.fixed import numbers
 from lanewise.fixed.rules import OVERFLOWS, ROUNDINGS
 from lanewise.fixedpoint import storage
 from lanewise.fixedpoint.scalars import EMITTER, Fixed
-from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, Format, format_for
+from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, MAX_SCALE, Format, format_for
 from lanewise.numeric.fixed_objects import ArrayObject, FormatObject
 
 if TYPE_CHECKING:
-    from decimal import Decimal
-
     from lanewise.fixedpoint.arrays import FixedArray
-
-# How far the binary point may lie from the bits. This passes the range of every float type.
-MAX_SCALE = 1 << 14
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
 
@@ -83,20 +78,12 @@ class FixedFormat(FormatObject):
         """Quantizes a fixed-point value, an int, a float, a Fraction, a Decimal or a decimal string."""
         if isinstance(value, Fixed):
             return EMITTER.convert(value, self.spec)
-        return Fixed(self.spec, numbers.quantize(self._number(value), self.spec), True)
-
-    def _number(self, value: object) -> numbers.Ratio:
-        if isinstance(value, int | float):
-            return value
-        if isinstance(value, np.integer | np.bool_):
-            return int(value)
-        if isinstance(value, str):
-            return _parse_decimal(value)
-        if isinstance(value, numbers.Ratio):
-            return value
-        is_array = isinstance(value, np.ndarray | ArrayObject | list | tuple)
-        fix = "use its .array(...) for many values" if is_array else "it takes a real number or a decimal string"
-        raise TypeError(f"{self} can't quantize a {type(value).__name__}; {fix}")
+        number = numbers.as_number(value)
+        if number is None:
+            is_array = isinstance(value, np.ndarray | ArrayObject | list | tuple)
+            fix = "use its .array(...) for many values" if is_array else "it takes a real number or a decimal string"
+            raise TypeError(f"{self} can't quantize a {type(value).__name__}; {fix}")
+        return Fixed(self.spec, numbers.quantize(number, self.spec), True)
 
     def array(self, values: object) -> FixedArray:
         """A new array of the values, quantized: an ndarray, a fixed-point or APyTypes array, or nested sequences."""
@@ -159,18 +146,3 @@ def spec_of(format: object) -> Format:
     if not isinstance(format, FixedFormat):
         raise TypeError(f"expected a fixed-point format such as lw.Q(1, 15), not {format!r}")
     return format.spec
-
-
-def _parse_decimal(text: str) -> Decimal:
-    from decimal import Context, Decimal, InvalidOperation
-
-    try:
-        number = Decimal(text, Context(traps=[InvalidOperation]))
-    except InvalidOperation:
-        raise ValueError(f"{text!r} is not a decimal number such as '-0.625' or '1e-3'") from None
-    sign, digits, exponent = number.as_tuple()
-    if isinstance(exponent, str):
-        return Decimal("NaN") if number.is_nan() else number
-    # No format can tell a farther exponent from these, and expanding it could take all memory.
-    farthest = MAX_SCALE + MAX_DECLARED_BITS
-    return Decimal((sign, digits, min(max(exponent, -farthest - len(digits)), farthest)))

@@ -10,6 +10,8 @@ from lanewise.numeric.bits import limits
 
 MAX_DECLARED_BITS = 128
 MAX_EXPRESSION_BITS = 512
+# How far the binary point may lie from the bits. This passes the range of every float type.
+MAX_SCALE = 1 << 14
 
 
 def machine_bits(width: int) -> int:

@@ -1,0 +1,185 @@
+"""How fixed point enters a kernel: formats, constants, arguments and array elements, with their methods."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lanewise.fixed.emitter import Scaled
+from lanewise.fixed.ir_domain import IrDomain
+from lanewise.frontend import allocation
+from lanewise.frontend.arrays import Array, Element, NumberElement
+from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.fixed_values import (
+    SAME_FORMAT,
+    SAME_SCALE,
+    FixedForm,
+    FixedValue,
+    bounded_int,
+    constant_int,
+    declared,
+    fixed_emitter,
+    operand,
+    python_int,
+    quantized,
+    reporting,
+)
+from lanewise.frontend.scalars import integer
+from lanewise.frontend.values import Form, Known, Method, Value
+from lanewise.ir import types
+from lanewise.ir import values as ir
+from lanewise.numeric.fixed_format import Format
+from lanewise.numeric.fixed_objects import FormatObject, ScalarObject, fixed_kind
+from lanewise.numeric.kinds import FixedKind, dtype_kind
+
+_OUTSIDE_FIX = "call it outside the kernel, or write a loop over the elements"
+
+
+def lift(e: Emitter, value: object) -> Value | None:
+    if isinstance(value, FormatObject):
+        return FormatValue(value.spec)
+    if isinstance(value, ScalarObject):
+        return FixedValue(Scaled(value.spec, IrDomain(e).constant(value.raw), value.declared))
+    if isinstance(value, type) and issubclass(value, FormatObject):
+        return Method(value.__name__, _make_format, value)
+    if (getattr(value, "__module__", ""), getattr(value, "__name__", "")) == (
+        "lanewise.fixedpoint.functions",
+        "divide",
+    ):
+        return Method("divide", _divide)
+    return None
+
+
+def form_of(kind: FixedKind) -> Form:
+    return _ArgumentForm(_spec_of_kind(kind), kind.declared)
+
+
+def element_of(kind: FixedKind) -> Element:
+    return FixedElement(_spec_of_kind(kind))
+
+
+def _spec_of_kind(kind: FixedKind) -> Format:
+    assert isinstance(kind.format, Format)
+    return kind.format
+
+
+def _read(e: Emitter, bits: ir.Value, spec: Format, is_declared: bool = True) -> FixedValue:
+    """Only the format's own bits count. A write through `.raw` can set others, and checks are proved from bounds."""
+    domain = IrDomain(e)
+    return FixedValue(Scaled(spec, domain.wrap(domain.read(bits, spec.signed), spec.width, spec.signed), is_declared))
+
+
+class _ArgumentForm(FixedForm):
+    __slots__ = ()
+
+    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
+        return _read(e, next(parts), self.spec, self.declared)
+
+
+class FixedElement(Element):
+    __slots__ = ("spec",)
+
+    def __init__(self, spec: Format) -> None:
+        super().__init__(fixed_kind(spec), types.integer(spec.storage_bits))
+        self.spec = spec
+
+    def wrap(self, e: Emitter, bits: ir.Value) -> Value:
+        return _read(e, bits, self.spec)
+
+    def unwrap(self, e: Emitter, value: Value) -> ir.Value:
+        return quantized(e, value, self.spec).number.raw.at(self.spec.storage_bits)
+
+    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
+        if name == "format":
+            return FormatValue(self.spec)
+        if name == "raw":
+            kind = dtype_kind(self.spec.dtype)
+            if kind is None:
+                raise e.error(
+                    f"no NumPy integer holds the bits of {self.spec}", "take bits of an item: a[i].bits(63, 0)"
+                )
+            return array.with_element(NumberElement(kind))
+        if name in ("astype", "to_float", "sum", "cumsum", "dot", "convolve"):
+            raise e.error(f"a kernel can't call .{name}() on a whole fixed-point array", _OUTSIDE_FIX)
+        return None
+
+
+class FormatValue(Known):
+    __slots__ = ()
+
+    value: Format
+
+    def describe(self) -> str:
+        return f"the format {self.value}"
+
+    def call(self, e: Emitter, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        return Method(repr(self.value), lambda e, value: quantized(e, value, self.value)).call(e, arguments, keywords)
+
+    def attribute(self, e: Emitter, name: str) -> Value | None:
+        spec = self.value
+        if name in ("signed", "int_bits", "frac_bits", "width", "rounding", "overflow"):
+            return e.lift(getattr(spec, name))
+        if name in ("min", "max"):
+            return FixedValue(Scaled(spec, IrDomain(e).constant(spec.low if name == "min" else spec.high), True))
+        if name == "array":
+            raise e.error("a kernel can't call .array() of a format", _OUTSIDE_FIX)
+        handler = {"zeros": _zeros, "from_raw": _from_raw}.get(name)
+        return handler and Method(name, handler, spec)
+
+
+def _spec(e: Emitter, value: Value) -> Format:
+    if not isinstance(value, FormatValue):
+        raise e.error(f"expected a fixed-point format such as lw.Q(1, 15), not {value.describe()}")
+    return value.value
+
+
+def _make_format(e: Emitter, cls: type[FormatObject], *arguments: Value, **keywords: Value) -> Value:
+    positional = [e.constant_of(value) for value in arguments]
+    named = {name: e.constant_of(value) for name, value in keywords.items()}
+    if any(value is NotImplemented for value in (*positional, *named.values())):
+        raise e.error("a format is part of a value's type, so it must be made from constants", "pass it as an argument")
+    with reporting(e):
+        return FormatValue(cls(*positional, **named).spec)
+
+
+def _zeros(e: Emitter, spec: Format, shape: Value) -> Value:
+    return allocation.allocate(e, FixedElement(spec), shape, True)
+
+
+def _from_raw(e: Emitter, spec: Format, bits: Value) -> Value:
+    if not isinstance(bits, Array):
+        return declared(fixed_emitter(e).from_raw(bounded_int(e, integer(e, bits, "raw bits")), spec))
+    if bits.element.kind is not dtype_kind(spec.dtype) or spec.width != spec.storage_bits:
+        raise e.error(f"in a kernel, {spec}.from_raw() only takes an array whose every value fits", _OUTSIDE_FIX)
+    return bits.with_element(FixedElement(spec))
+
+
+def _divide(e: Emitter, a: Value, b: Value, format: Value) -> Value:
+    return declared(fixed_emitter(e).divide(operand(e, a).number, operand(e, b).number, _spec(e, format)))
+
+
+def scalar_attribute(e: Emitter, x: FixedValue, name: str) -> Value | None:
+    if name in ("raw", "bits"):
+        x.require_certainty(e, SAME_SCALE, f"`.{name}`")
+    elif name in ("format", "reinterpret", "leading_signs"):
+        x.require_certainty(e, SAME_FORMAT, f"`.{name}`")
+    if name == "raw":
+        return python_int(e, x.number.raw)
+    if name == "format":
+        return FormatValue(x.spec)
+    handler = {"bits": _bits, "reinterpret": _reinterpret, "leading_signs": _leading_signs}.get(name)
+    return handler and Method(name, handler, x)
+
+
+def _bits(e: Emitter, x: FixedValue, high: Value, low: Value | None = None) -> Value:
+    first, last = (constant_int(e, position, "a bit's position") for position in (high, low or high))
+    with reporting(e):
+        return declared(fixed_emitter(e).bit_slice(x.number, first, last))
+
+
+def _reinterpret(e: Emitter, x: FixedValue, format: Value) -> Value:
+    with reporting(e):
+        return declared(fixed_emitter(e).reinterpret(x.number, _spec(e, format)))
+
+
+def _leading_signs(e: Emitter, x: FixedValue) -> Value:
+    return python_int(e, fixed_emitter(e).leading_signs(x.number))
