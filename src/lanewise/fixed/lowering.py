@@ -18,13 +18,13 @@ from lanewise.targets.target import Target
 _SELECTORS = {"x86": x86.select, "aarch64": aarch64.select}
 
 
-def lower_idioms(function: Function, target: Target | None = None) -> bool:
-    """Without a target, the result is IR that any back end takes."""
+def lower_idioms(function: Function, target: Target | None = None, *, own_only: bool = False) -> bool:
+    """Without a target, the result is IR that any back end takes. `own_only` leaves LLVM's intrinsics alone."""
     select = _SELECTORS.get(target.architecture) if target else None
     changed = False
     for block in function.blocks:
         for instr in block.body:
-            if instr.op in IDIOMS or instr.op in _DIRECT:
+            if (instr.op in IDIOMS or instr.op in _DIRECT) and (not own_only or instr.op.name.startswith("lw.")):
                 builder = Builder.ahead_of(instr)
                 chosen = select(builder, instr, target) if select and target and instr.type.lanes else None
                 instr.replace_with(chosen or _DIRECT.get(instr.op, _by_formula)(builder, instr))

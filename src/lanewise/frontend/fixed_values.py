@@ -104,7 +104,7 @@ class FixedValue(Value):
             return None
         if self.mixed:
             raise e.error(
-                f"`{operator}=` keeps a variable's format, but this one's depends on the path taken or grows on each trip",
+                f"`{operator}=` keeps a format, but this variable's depends on the path taken or grows on each trip",
                 _DECLARE_FIX,
             )
         result = self.binary(e, operator, other, False)

@@ -94,10 +94,10 @@ def _shortcut(loop: Loop, ranges: Ranges) -> _Shortcut | None:
     for phi in loop.header.phis:
         ends = start_and_next(phi, loop)
         chain = ends and _saturating_chain(phi, ends[1])
-        if ends and chain and (trips := _safe_trips(phi, ends[0], chain, ranges)):
-            if trips >= _FEWEST_TRIPS or trips >= _trip_bounds(test, loop, ranges)[1]:
-                clamps += [link for link in chain if link.op in _CLAMPS and link not in clamps]
-                limits.append(trips)
+        trips = _safe_trips(phi, ends[0], chain, ranges) if ends and chain else 0
+        if chain and trips and trips >= min(_FEWEST_TRIPS, _trip_bounds(test, loop, ranges)[1]):
+            clamps += [link for link in chain if link.op in _CLAMPS and link not in clamps]
+            limits.append(trips)
     # The header runs once more than the body.
     is_in_body = all(clamp.block is not loop.header for clamp in clamps)
     return _Shortcut(loop, test, clamps, min(limits)) if clamps and is_in_body else None
