@@ -6,11 +6,15 @@ from collections.abc import Callable
 
 from lanewise.ir.dominators import reverse_postorder
 from lanewise.ir.instructions import Function
+from lanewise.transforms.accumulators import drop_saturations
+from lanewise.transforms.carrying import carry_stores
 from lanewise.transforms.combine.combiner import combine
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.gvn import number_values
 from lanewise.transforms.inlining import callees_first, inline_calls
+from lanewise.transforms.interchange import interchange_loops
 from lanewise.transforms.licm import hoist_invariants
+from lanewise.transforms.narrow import narrow
 from lanewise.transforms.prove import prove
 from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
@@ -29,9 +33,14 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
         run(*_CLEAN_UP)
     if run(prove):
         run(combine, simplify_cfg, number_values)
-    if run(hoist_invariants):
+    run(eliminate_dead_code)
+    if run(interchange_loops, hoist_invariants, carry_stores):
         run(combine, number_values, prove, simplify_cfg)
     run(eliminate_dead_code)
+    if run(drop_saturations):
+        run(simplify_cfg, combine, number_values, prove)
+    if run(narrow):  # the combiner would undo it
+        run(number_values, hoist_invariants, eliminate_dead_code)
     if vectorize and run(vectorize):
         run(number_values, hoist_invariants, simplify_cfg, eliminate_dead_code)
     function.blocks = reverse_postorder(function)

@@ -125,19 +125,44 @@ class Writer:
         return self.builder.checked(ops.SUBSCRIPT, index, extent, INDEX)
 
     def address(self):
-        if self.chance(0.6):
+        if self.chance(0.5):
             return self.builder.element(self.a, [(self.index(self.n), self.n, i64(1))], INBOUNDS)
         axes = [(self.index(self.n), self.n, self.m), (self.index(self.m), self.m, i64(1))]
         return self.builder.element(self.b, axes, INBOUNDS)
 
     def statements(self, depth, count):
         simple = [self.assign, self.accumulate, self.accumulate, self.store, self.update]
-        nested = [self.branch, self.branch, self.leave] + [self.loop] * (6 if not self.loops else 2)
+        nested = [self.branch, self.branch, self.leave, self.stencil] + [self.loop] * (6 if not self.loops else 2)
         for _ in range(count):
             if depth < 4 and self.chance(0.8 if depth == 0 else 0.4):
                 self.random.choice(nested)(depth + 1)
             else:
                 self.random.choice(simple)()
+
+    def stencil(self, depth):
+        """A perfect nest whose body stores and loads near the counters."""
+
+        def near(name, extent):
+            index = self.builder.checked(ops.ADD_CHECKED, self.values[name], i64(self.random.randint(-1, 1)), OVERFLOW)
+            return self.builder.checked(ops.SUBSCRIPT, index, extent, INDEX)
+
+        def address():
+            axes = [(near(row, self.n), self.n, self.m), (near(column, self.m), self.m, i64(1))]
+            return self.builder.element(self.b, axes, INBOUNDS)
+
+        def body():
+            loads = [self.builder.load(I8, address(), 1) for _ in range(2)]
+            self.builder.store(self.builder.apply(ops.SUB, *loads), address(), 1)
+
+        if len(self.loops) < 2:
+            names = [f"i{len(self.loops)}", f"i{len(self.loops) + 1}"]
+            row, column = self.random.sample(names, 2)
+            outer, inner = (
+                self.builder.apply(ops.SUB, self.n if name == row else self.m, i64(self.chance(0.8))) for name in names
+            )
+            known = len(self.blocks)
+            self.count(i64(1), outer, 1, True, lambda: self.count(i64(1), inner, 1, True, body))
+            del self.blocks[known:-1]  # a jump into the nest would skip `inner`
 
     def assign(self):
         name = self.random.choice("pqruv")
@@ -186,16 +211,18 @@ class Writer:
     def loop(self, depth):
         if len(self.loops) == 3:
             return
-        name = f"i{len(self.loops)}"
         low = i64(self.random.choice([0, 0, 1])) if self.chance(0.8) else self.leaf(I64)
         high = self.random.choice([self.n, self.n, self.m, i64(3), self.arithmetic(ops.SUB, self.n, i64(1))])
         step = self.random.choice([1, 1, 1, 2, -1])
+        self.count(low, high, step, self.chance(0.85), lambda: self.statements(depth, self.random.randint(1, 3)))
+
+    def count(self, low, high, step, tests_first, write_body):
+        name = f"i{len(self.loops)}"
         stop = f"{name}.stop"
         self.values[name], self.values[stop] = (
             (low, high) if step > 0 else (self.arithmetic(ops.SUB, high, i64(1)), low)
         )
         header, body, latch, after = (self.block() for _ in range(4))
-        tests_first = self.chance(0.85)
 
         def test(onward):
             goes_on = self.builder.icmp("slt" if step > 0 else "sge", self.values[name], self.values[stop])
@@ -206,7 +233,7 @@ class Writer:
         test(body) if tests_first else self.go(body)
         self.enter(body)
         self.loops.append((latch, after))
-        self.statements(depth, self.random.randint(1, 3))
+        write_body()
         self.loops.pop()
         self.go(latch)
         self.enter(latch)

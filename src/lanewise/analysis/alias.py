@@ -53,6 +53,14 @@ def is_private(value: Value) -> bool:
     return isinstance(value, Instr) and (value.op is ops.ALLOCA or value.op is ops.ALLOCATE)
 
 
+def is_real_array(base: Value) -> bool:
+    """Whether an element's base has its extents' worth of memory on every path, as one that may be unassigned doesn't."""
+    if isinstance(base, Instr) and base.op is ops.PHI:
+        sources = underlying_objects(base)
+        return all(isinstance(source, Argument) or is_private(source) for source in sources)
+    return isinstance(base, Argument) or is_private(base)
+
+
 def split_offset(index: Value) -> tuple[Value | None, int]:
     """An integer as a value plus a constant, modulo its width."""
     offset = 0

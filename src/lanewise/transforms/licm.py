@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from lanewise.analysis.alias import Aliases, accessed_type, address_of, differ_by_constant, split_offset
+from lanewise.analysis.alias import Aliases, accessed_type, address_of, differ_by_constant, is_real_array, split_offset
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.speculation import can_speculate, is_pure
@@ -13,13 +13,13 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr
-from lanewise.ir.values import Argument, Value, zero
+from lanewise.ir.values import Value, zero
 from lanewise.transforms.cloning import clone
 from lanewise.transforms.dce import has_effect
 from lanewise.transforms.edges import move, split_edges
 from lanewise.transforms.guarding import can_guard, guard_loop, is_top_tested
 from lanewise.transforms.loop_form import simple_loops
-from lanewise.transforms.ssa_repair import Variable
+from lanewise.transforms.promotion import forward_stores
 
 _MOST_ALIAS_QUERIES = 2_000  # for one loop
 
@@ -184,7 +184,7 @@ class _Hoister:
             return False
         initial = place.insert(clone(load, {}))
         initial.metadata = None
-        _forward(initial, accesses)
+        forward_stores(initial, place, accesses)
         self._changed = True
         return True
 
@@ -193,10 +193,7 @@ class _Hoister:
         address = load.operands[0]
         if not isinstance(address, Instr) or address.op is not ops.ELEMENT or load.type.lanes:
             return False
-        base = address.operands[0]
-        if not isinstance(base, Argument) and not (isinstance(base, Instr) and base.op is ops.ALLOCATE):
-            return False  # on a path where the variable is unassigned, it may point anywhere
-        return all(
+        return is_real_array(address.operands[0]) and all(
             any(_bounds_index(check, index, extent) for check in self._checked) or self._is_index(index, extent, place)
             for index, extent in zip(address.operands[1::3], address.operands[2::3], strict=True)
         )
@@ -243,26 +240,6 @@ class _Hoister:
         latch = loop.latches[0]
         carried = next((phi for phi in loop.header.phis if phi.incoming(latch) is value), None)
         return carried or Builder(loop.header).phi(value.type, (zero(value.type), entered), (value, latch))
-
-
-def _forward(initial: Instr, accesses: list[Instr]) -> None:
-    """Replaces the loads among the accesses of one location with what was last stored, or else with `initial`."""
-    stores = [access for access in accesses if access.op is ops.STORE]
-    if not stores:
-        for load in accesses:
-            load.replace_with(initial)
-        return
-    # Until the end, a store stands for its value, which may be one of the loads.
-    variable = Variable(initial.type, {store.block: store for store in (initial, *stores)}, initial.name)
-    latest: dict[Block, Instr] = {}
-    for access in accesses:
-        if access.op is ops.STORE:
-            latest[access.block] = access
-        else:
-            access.replace_with(latest.get(access.block) or variable.at_start(access.block))
-    variable.finish()
-    for store in stores:
-        store.replace_uses(store.operands[0])
 
 
 def _bounds_index(check: Instr, index: Value, extent: Value) -> bool:

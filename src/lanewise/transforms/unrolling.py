@@ -36,7 +36,7 @@ def unroll_short_loops(function: Function) -> bool:
 
 
 def _choose(loop: Loop) -> tuple[Block, Block, int] | None:
-    """If the loop is worth unrolling: the block that tests its counter, where that leaves to, and after how many trips."""
+    """If it is worth unrolling: the block that tests its counter, where that leaves to, and after how many trips."""
     if not loop.parent or loop.children or _is_forbidden(loop):
         return None
     for block in (loop.header, loop.latches[0]):
