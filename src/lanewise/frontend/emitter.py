@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
-from types import FunctionType
+from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 from lanewise.errors import CompileError
 from lanewise.frontend.syntax import Syntax
+from lanewise.frontend.translation import SourceLoop
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.builder import Builder
@@ -23,7 +24,7 @@ class Diverged(Exception):
 
 
 class Emitter(Builder):
-    __slots__ = ("float_flags", "has_fma", "in_library", "module", "node", "syntax", "warnings")
+    __slots__ = ("float_flags", "has_fma", "in_library", "loops", "module", "node", "raises", "syntax", "warnings")
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
         super().__init__(block)
@@ -34,6 +35,8 @@ class Emitter(Builder):
         self.syntax = syntax
         self.node: ast.expr | ast.stmt = syntax.node
         self.warnings: list[tuple[str, str, int]] = []
+        self.loops: dict[Location, SourceLoop] = {}
+        self.raises: dict[Site, Path | None] = {}
         self.at(syntax.node)
 
     def at(self, node: ast.expr | ast.stmt) -> None:
@@ -94,8 +97,15 @@ class Emitter(Builder):
 
     # The rest needs the whole front end, so `Translator` provides it.
 
-    def inline(self, function: FunctionType, *arguments: Value) -> Value:
+    def inline(self, function: Callable[..., object], *arguments: Value) -> Value:
         """Translate, in place, a call of one of our own functions in the kernel language."""
+        raise NotImplementedError
+
+    def invoke(self, callee: Value, arguments: list[Value], keywords: dict[str, Value]) -> Value:
+        """Translate a call of any value."""
+        raise NotImplementedError
+
+    def attribute(self, value: Value, name: str) -> Value:
         raise NotImplementedError
 
     def lift(self, value: object, path: Path | None = None) -> Value:

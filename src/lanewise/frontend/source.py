@@ -1,4 +1,4 @@
-"""Holds on to a function's source from the time it is decorated. Nothing is parsed here, so that a cache hit is fast."""
+"""Holds on to a function's source from the time it is decorated. Nothing is parsed, so that a cache hit is fast."""
 
 from __future__ import annotations
 

@@ -34,6 +34,13 @@ class Syntax:
         return CompileError(cause, fix=fix, filename=self.filename, line=node.lineno, text=text, columns=columns)
 
 
+def parameter_names(node: FunctionNode) -> list[str]:
+    """In the order of a code object's variables."""
+    given = node.args
+    parameters = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
+    return [parameter.arg for parameter in parameters if parameter is not None]
+
+
 _found: WeakKeyDictionary[FunctionType, tuple[CodeType, Syntax]] = WeakKeyDictionary()
 
 
@@ -143,7 +150,7 @@ def _last_function(code: CodeType) -> CodeType:
 
 
 def _essence(code: CodeType) -> tuple[object, ...]:
-    """What a code object does, whatever lines it is on. Constants go by repr, which tells 1 from 1.0 and 0.0 from -0.0."""
+    """What a code object does, whatever lines it is on. Constants go by repr, which tells 1 from 1.0."""
     constants = [_essence(each) if isinstance(each, CodeType) else _spelling(each) for each in code.co_consts]
     return code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants
 

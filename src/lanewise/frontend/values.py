@@ -31,6 +31,10 @@ class Value:
         """How to hold it where paths meet."""
         raise e.error(f"{self.describe()} can't depend on the path taken, or be returned")
 
+    def kept(self, e: Emitter) -> Value:
+        """What a variable holds when this value is assigned to it."""
+        return self
+
     def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
         """`self + other` for the operator "+", or `other + self` if reflected; "<" and the like too.
 
@@ -81,6 +85,10 @@ class Form:
     def kind(self, e: Emitter) -> Kind:
         """The kind of a result of this form."""
         raise NotImplementedError
+
+    def as_result(self) -> Form:
+        """The form whose parts are those of a result of its kind."""
+        return self
 
     def types(self) -> list[Type]:
         raise NotImplementedError

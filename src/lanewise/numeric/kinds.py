@@ -12,6 +12,9 @@ from lanewise.errors import CompileError
 
 Layout = Literal["C", "F", "strided"]
 
+# No array in a kernel has this many elements along an axis, so index arithmetic has room not to overflow.
+EXTENT_LIMIT = 1 << 48
+
 
 class Kind:
     """Kinds compare and hash by their fields, and print as a user would name them."""
@@ -184,6 +187,8 @@ def number_kind(value: object) -> ScalarKind | None:
 
 
 def array_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]], element: ScalarKind | FixedKind) -> ArrayKind:
+    if max(array.shape, default=0) >= EXTENT_LIMIT:
+        raise CompileError(f"a kernel can't take an array of shape {array.shape}: an axis must be shorter than 2**48")
     flags = array.flags
     layout: Layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "strided"
     return ArrayKind(element, array.ndim, layout, flags.writeable)

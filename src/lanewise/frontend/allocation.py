@@ -1,0 +1,57 @@
+"""New arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from lanewise.frontend import integers
+from lanewise.frontend.arrays import Array, Element, Memory, Owner, dense_strides
+from lanewise.frontend.emitter import Emitter, truth_constant
+from lanewise.frontend.integers import ZERO, compared
+from lanewise.frontend.nests import for_each
+from lanewise.frontend.scalars import Scalar, constant, integer
+from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.values import Value
+from lanewise.ir import ops
+from lanewise.ir import values as ir
+from lanewise.ir.instructions import Site
+from lanewise.ir.types import PTR
+from lanewise.numeric.kinds import EXTENT_LIMIT, INT, Layout
+
+_TOO_BIG = Site("ValueError", "array is too big; its size in bytes is larger than the maximum possible size")
+
+
+def allocate(e: Emitter, element: Element, shape: Value, zeroed: bool, layout: Layout = "C") -> Array:
+    """`shape` is as the user wrote it: an integer or a tuple of them."""
+    extents = [integer(e, each, "an array's size") for each in (shape.items if isinstance(shape, Tuple) else [shape])]
+    for length in extents:
+        e.require(compared(e, "le", length, constant(INT.high)), ValueError, "Maximum allowed dimension exceeded")
+        e.require(compared(e, "ge", length, ZERO), ValueError, "negative dimensions are not allowed")
+    return new_array(e, element, [integers.bounded(length, 0, INT.high) for length in extents], zeroed, layout)
+
+
+def new_array(
+    e: Emitter, element: Element, shape: Sequence[Scalar], zeroed: bool = False, layout: Layout = "C"
+) -> Array:
+    """The extents mustn't be negative."""
+    size = constant(element.kind.itemsize)
+    for length in shape:
+        if integers.cannot_wrap(ops.MUL, size, length):
+            size = integers.times(e, size, length)
+        else:
+            size = Scalar(INT, e.checked(ops.MUL_CHECKED, size.ir, length.ir, _TOO_BIG), 0, INT.high)
+    for length in shape:
+        fits = compared(e, "lt", length, constant(EXTENT_LIMIT))
+        e.require(fits, MemoryError, "Unable to allocate an array with an axis of {0} elements", length.ir)
+    site = Site("MemoryError", "Unable to allocate {0} bytes for an array")
+    base = e.emit(ops.ALLOCATE, PTR, (size.ir, truth_constant(zeroed)), site)
+    extents = [integers.bounded(length, 0, EXTENT_LIMIT - 1) for length in shape]
+    return Array(
+        element, Memory(base, extents, dense_strides(e, extents, element.kind.itemsize, layout), layout, Owner())
+    )
+
+
+def fill(e: Emitter, array: Array, bits: ir.Value) -> None:
+    if array.layout == "F":
+        array = array.with_axes(array.axes[::-1])
+    for_each(e, array.shape, lambda indices: array.store(e, indices, bits))

@@ -1,0 +1,384 @@
+"""Arrays and their views. A view is a change of subscripts, so every access names the array that holds the memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeGuard
+
+from lanewise.frontend import integers, values
+from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.integers import ONE, ZERO, plus, times
+from lanewise.frontend.nests import for_each
+from lanewise.frontend.ranges import sliced
+from lanewise.frontend.scalars import Scalar, constant, convert, integer, stored, type_of
+from lanewise.frontend.tuples import Slice, Tuple
+from lanewise.frontend.values import Form, Known, Value
+from lanewise.ir import ops
+from lanewise.ir import values as ir
+from lanewise.ir.flags import INBOUNDS
+from lanewise.ir.instructions import Site
+from lanewise.ir.types import I1, I8, I64, PTR, Type
+from lanewise.numeric.kinds import BOOL_, EXTENT_LIMIT, INT, ArrayKind, FixedKind, Kind, Layout, ScalarKind
+
+# NumPy allows arrays at any address.
+ALIGNMENT = 1
+
+
+class Element:
+    """What an array holds: how its bits in memory become a value, and back."""
+
+    __slots__ = ("kind", "type")
+
+    def __init__(self, kind: ScalarKind | FixedKind, type: Type) -> None:
+        self.kind = kind
+        self.type = type
+
+    def wrap(self, e: Emitter, bits: ir.Value) -> Value:
+        raise NotImplementedError
+
+    def unwrap(self, e: Emitter, value: Value) -> ir.Value:
+        """The bits that `a[i] = value` stores."""
+        raise NotImplementedError
+
+    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
+        """An attribute that only arrays of this element have."""
+        return None
+
+
+class NumberElement(Element):
+    __slots__ = ()
+
+    kind: ScalarKind
+
+    def __init__(self, kind: ScalarKind) -> None:
+        super().__init__(kind, I8 if kind is BOOL_ else type_of(kind))
+
+    def wrap(self, e: Emitter, bits: ir.Value) -> Value:
+        return Scalar(self.kind, e.icmp("ne", bits, ir.zero(I8)) if self.kind is BOOL_ else bits)
+
+    def unwrap(self, e: Emitter, value: Value) -> ir.Value:
+        number = value if isinstance(value, Scalar) else value.unary(e, "int" if self.kind.is_integer else "float")
+        if not isinstance(number, Scalar):
+            raise e.error(f"{value.describe()} can't be stored in an element of type {self.kind}")
+        bits = stored(e, number, self.kind).ir
+        return e.cast(ops.ZEXT, bits, I8) if self.kind is BOOL_ else bits
+
+    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
+        return Known(self.kind.dtype) if name == "dtype" else None
+
+
+class Owner:
+    """Stands for an argument's or a capture's memory, or for any of `sources` where paths meet."""
+
+    __slots__ = ("sources", "written")
+
+    def __init__(self) -> None:
+        self.sources: list[Owner] = []
+        self.written = False
+
+    def mark_written(self) -> None:
+        pending = [self]
+        while pending:
+            owner = pending.pop()
+            if not owner.written:
+                owner.written = True
+                pending += owner.sources
+
+    def add_source(self, source: Owner) -> None:
+        self.sources.append(source)
+        if self.written:
+            source.mark_written()
+
+
+class Memory:
+    """What the IR knows as an array: a base address, and an extent and a stride in bytes for each axis."""
+
+    __slots__ = ("base", "disjoint", "extents", "layout", "owner", "strides", "writable")
+
+    def __init__(
+        self,
+        base: ir.Value,
+        extents: Sequence[Scalar],
+        strides: Sequence[Scalar],
+        layout: Layout,
+        owner: Owner,
+        writable: ir.Value = ir.TRUE,
+        disjoint: bool = True,
+    ) -> None:
+        self.base = base
+        self.extents = extents
+        self.strides = strides
+        self.layout = layout
+        self.owner = owner
+        self.writable = writable
+        self.disjoint = disjoint  # whether different subscripts are sure to be different elements
+
+
+class Axis:
+    """An axis of a view. It walks along axis `source` of the memory, or along none if it is new or broadcast."""
+
+    __slots__ = ("extent", "source", "step")
+
+    def __init__(self, extent: Scalar, source: int | None, step: Scalar = ONE) -> None:
+        self.extent = extent
+        self.source = source
+        self.step = step
+
+
+class Array(Value):
+    __slots__ = ("axes", "element", "memory", "origin")
+
+    def __init__(
+        self,
+        element: Element,
+        memory: Memory,
+        axes: Sequence[Axis] | None = None,
+        origin: Sequence[Scalar] | None = None,
+    ) -> None:
+        """All of the memory, or the view whose first element has the subscripts `origin`."""
+        self.element = element
+        self.memory = memory
+        self.axes = [Axis(extent, index) for index, extent in enumerate(memory.extents)] if axes is None else axes
+        self.origin = [ZERO] * len(memory.extents) if origin is None else origin
+
+    @property
+    def shape(self) -> list[Scalar]:
+        return [axis.extent for axis in self.axes]
+
+    @property
+    def layout(self) -> Layout:
+        """As far as it is known at compile time."""
+        memory = self.memory
+        if memory.layout == "strided" or not self.axes:
+            return "strided" if self.axes else "C"
+        sources = list(range(len(memory.extents)))
+        fastest_first = sources[::-1] if memory.layout == "C" else sources
+        orders: tuple[tuple[Layout, Sequence[Axis]], ...] = (("C", self.axes[::-1]), ("F", self.axes))
+        for layout, axes in orders:
+            in_order = [axis.source for axis in axes] == fastest_first[: len(axes)]
+            if in_order and all(axis.step.constant == 1 for axis in axes):
+                whole = zip(axes[:-1], fastest_first, strict=False)
+                if all(axis.extent.ir is memory.extents[source].ir for axis, source in whole):
+                    return layout
+        return "strided"
+
+    def describe(self) -> str:
+        return f"a {len(self.axes)}-D {self.element.kind!r} array"
+
+    def form(self, e: Emitter) -> Form:
+        return ArrayForm(self.element, len(self.axes), self.layout, self.memory.disjoint)
+
+    def with_element(self, element: Element) -> Array:
+        """The same bits, read as another element of the same size."""
+        return Array(element, self.memory, self.axes, self.origin)
+
+    def with_axes(self, axes: Sequence[Axis]) -> Array:
+        return Array(self.element, self.memory, axes, self.origin)
+
+    def strides(self, e: Emitter) -> list[Scalar]:
+        """In bytes."""
+        strides = self.memory.strides
+        return [ZERO if axis.source is None else _scaled(e, strides[axis.source], axis.step) for axis in self.axes]
+
+    def first_address(self, e: Emitter) -> ir.Value:
+        if all(index.constant == 0 for index in self.origin):
+            return self.memory.base
+        return self._address(e, self.origin, flags=0)
+
+    def address(self, e: Emitter, indices: Sequence[Scalar]) -> ir.Value:
+        """Of the element at indices that are in range."""
+        subscripts = list(self.origin)
+        for axis, index in zip(self.axes, indices, strict=True):
+            if axis.source is not None:
+                subscripts[axis.source] = plus(e, subscripts[axis.source], times(e, index, axis.step))
+        return self._address(e, subscripts, INBOUNDS if self.memory.disjoint else 0)
+
+    def _address(self, e: Emitter, subscripts: Sequence[Scalar], flags: int) -> ir.Value:
+        memory = self.memory
+        if not subscripts:
+            return memory.base
+        axes = zip(subscripts, memory.extents, memory.strides, strict=True)
+        return e.element(memory.base, [(index.ir, length.ir, stride.ir) for index, length, stride in axes], flags)
+
+    def load(self, e: Emitter, indices: Sequence[Scalar]) -> Value:
+        return self.element.wrap(e, e.load(self.element.type, self.address(e, indices), ALIGNMENT))
+
+    def store(self, e: Emitter, indices: Sequence[Scalar], bits: ir.Value) -> None:
+        self.memory.owner.mark_written()
+        e.store(bits, self.address(e, indices), ALIGNMENT)
+
+    def require_writable(self, e: Emitter) -> None:
+        if self.memory.writable is ir.FALSE:
+            e.fail(ValueError, "assignment destination is read-only")
+        e.require(self.memory.writable, ValueError, "assignment destination is read-only")
+
+    def truth(self, e: Emitter) -> ir.Value:
+        raise e.error("the truth value of an array is ambiguous", fix="test an element, or use .any() or .all()")
+
+    def attribute(self, e: Emitter, name: str) -> Value | None:
+        return self.element.attribute(e, self, name)
+
+    def item(self, e: Emitter, index: Value) -> Value:
+        indices = index_parts(index)
+        view = self.view(e, indices)
+        return view if view.axes or any(isinstance(each, Known) for each in indices) else view.load(e, [])
+
+    def set_item(self, e: Emitter, index: Value, value: Value) -> None:
+        self.require_writable(e)
+        view = self.view(e, index_parts(index))
+        bits = self.element.unwrap(e, value)
+        for_each(e, view.shape, lambda indices: view.store(e, indices, bits))
+
+    def sequence(self, e: Emitter) -> values.Sequence:
+        if not self.axes:
+            raise e.error("a 0-D array has no length")
+        return values.Sequence(self.axes[0].extent, lambda index: self.row(e, index))
+
+    def row(self, e: Emitter, index: Scalar) -> Value:
+        """`self[index]`, for an index that is in range."""
+        if len(self.axes) == 1:
+            return self.load(e, [index])
+        origin = list(self.origin)
+        _advance(e, origin, self.axes[0], index)
+        return Array(self.element, self.memory, self.axes[1:], origin)
+
+    def view(self, e: Emitter, indices: Sequence[Value]) -> Array:
+        """Index with integers, slices, None and `...`, giving a 0-D view where NumPy would give a number."""
+        consumed = sum(not isinstance(index, Known) for index in indices)
+        if consumed > len(self.axes):
+            raise e.error(f"too many indices: the array has {len(self.axes)} dimensions, but {consumed} are indexed")
+        if sum(isinstance(index, Known) and index.value is ... for index in indices) > 1:
+            raise e.error("an index can only have one `...`")
+        parts = [index if isinstance(index, Known | Slice) else _array_index(e, index) for index in indices]
+        origin, axes, position = list(self.origin), [], 0
+        for index in parts:
+            if isinstance(index, Known):
+                if index.value is not None and index.value is not ...:
+                    raise e.error(f"an index must be an integer, not {index.describe()}")
+                skipped = 0 if index.value is None else len(self.axes) - consumed
+                axes += [Axis(ONE, None)] if index.value is None else self.axes[position : position + skipped]
+                position += skipped
+                continue
+            axis = self.axes[position]
+            if isinstance(index, Slice):
+                start, step, count = sliced(e, index, axis.extent)
+                axes.append(Axis(count, axis.source, _scaled(e, axis.step, step)))
+            else:
+                start = checked_subscript(e, index, axis.extent, position)
+            _advance(e, origin, axis, start)
+            position += 1
+        return Array(self.element, self.memory, [*axes, *self.axes[position:]], origin)
+
+
+def index_parts(index: Value) -> Sequence[Value]:
+    return index.items if isinstance(index, Tuple) and index.cls is not list else (index,)
+
+
+def checked_subscript(e: Emitter, index: Scalar, extent: Scalar, axis: int) -> Scalar:
+    if index.within(0, extent.low - 1):
+        return index
+    site = Site("IndexError", f"index {{0}} is out of bounds for axis {axis} with size {{1}}")
+    return Scalar(INT, e.checked(ops.SUBSCRIPT, index.ir, extent.ir, site), 0, max(extent.high - 1, 0))
+
+
+def _array_index(e: Emitter, index: Value) -> Scalar:
+    if isinstance(index, Scalar) and index.kind.category == "b":
+        raise e.error("NumPy takes a bool index as a mask that adds an axis", fix="for 0 or 1, write int(...)")
+    position = integer(e, index, "an index")
+    if position.low > 1 << 64 or position.high < INT.low:
+        e.fail(IndexError, "index doesn't fit in 64 bits")
+    return convert(e, position, INT)
+
+
+def _advance(e: Emitter, origin: list[Scalar], axis: Axis, index: Scalar) -> None:
+    """Move a view's first element along one of its axes."""
+    if axis.source is not None:
+        origin[axis.source] = integers.wrapping(e, ops.ADD, origin[axis.source], _scaled(e, index, axis.step))
+
+
+def _scaled(e: Emitter, x: Scalar, step: Scalar) -> Scalar:
+    """This wraps only for an empty slice or a step past the end, and then no access depends on it."""
+    return integers.wrapping(e, ops.MUL, x, step)
+
+
+def extent(value: ir.Value) -> Scalar:
+    if isinstance(value, ir.ConstInt):
+        return constant(value.signed)
+    return Scalar(INT, value, 0, EXTENT_LIMIT - 1)
+
+
+def dense_strides(e: Emitter, extents: Sequence[Scalar], itemsize: int, layout: Layout) -> list[Scalar]:
+    """The strides of a contiguous array."""
+    fastest_first = extents[::-1] if layout == "C" else extents
+    strides = [constant(itemsize)] if extents else []
+    for length in fastest_first[:-1]:
+        strides.append(times(e, strides[-1], length))
+    return strides[::-1] if layout == "C" else strides
+
+
+def size_of(e: Emitter, shape: Sequence[Scalar]) -> Scalar:
+    size = ONE
+    for length in shape:
+        size = times(e, size, length)
+    return size
+
+
+class ArrayForm(Form):
+    """The address of the first element, the extents, the strides unless they follow from those, and a writable flag."""
+
+    __slots__ = ("disjoint", "element", "layout", "ndim", "owner")
+
+    def __init__(self, element: Element, ndim: int, layout: Layout, disjoint: bool) -> None:
+        self.element = element
+        self.ndim = ndim
+        self.layout = layout
+        self.disjoint = disjoint
+        self.owner = Owner()
+
+    def __eq__(self, other: object) -> bool:
+        return self._matches(other) and (self.layout, self.disjoint) == (other.layout, other.disjoint)
+
+    def _matches(self, other: object) -> TypeGuard[ArrayForm]:
+        return isinstance(other, ArrayForm) and self.element.kind == other.element.kind and self.ndim == other.ndim
+
+    def kind(self, e: Emitter) -> Kind:
+        return ArrayKind(self.element.kind, self.ndim, "strided")
+
+    def as_result(self) -> Form:
+        return ResultArrayForm(self.element, self.ndim, "strided", self.disjoint)
+
+    def types(self) -> list[Type]:
+        return [PTR, *[I64] * self.ndim * (2 if self.layout == "strided" else 1), I1]
+
+    def meet(self, e: Emitter, other: Form) -> Form | None:
+        if not self._matches(other):
+            return None
+        layout = self.layout if self.layout == other.layout else "strided"
+        return ArrayForm(self.element, self.ndim, layout, self.disjoint and other.disjoint)
+
+    def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
+        assert isinstance(value, Array)
+        self.owner.add_source(value.memory.owner)
+        numbers = value.shape + (value.strides(e) if self.layout == "strided" else [])
+        return [value.first_address(e), *(number.ir for number in numbers), value.memory.writable]
+
+    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Array:
+        base = next(parts)
+        extents = [extent(next(parts)) for _ in range(self.ndim)]
+        if self.layout == "strided":
+            strides = [Scalar(INT, next(parts)) for _ in range(self.ndim)]
+        else:
+            strides = dense_strides(e, extents, self.element.kind.itemsize, self.layout)
+        return Array(self.element, Memory(base, extents, strides, self.layout, self.owner, next(parts), self.disjoint))
+
+
+class ResultArrayForm(ArrayForm):
+    """Without the writable flag, which a result takes from the array that it is a view of."""
+
+    __slots__ = ()
+
+    def types(self) -> list[Type]:
+        return super().types()[:-1]
+
+    def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
+        return super().pack(e, value)[:-1]

@@ -1,0 +1,123 @@
+"""NumPy's scalar types and ufuncs, and `lw.med3`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from lanewise.frontend import floats, integers, operators, ufuncs
+from lanewise.frontend.builtins.table import implements
+from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.integers import ZERO
+from lanewise.frontend.joins import RESULT, common_form
+from lanewise.frontend.promotion import promoted
+from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
+from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.values import NONE, Known, Value
+from lanewise.ir import ops
+from lanewise.numeric.kinds import NUMPY_KINDS, ScalarKind, dtype_kind
+
+
+def dtype_argument(e: Emitter, value: Value) -> ScalarKind:
+    """What `dtype=value` means."""
+    given = e.constant_of(value)
+    try:
+        dtype = np.dtype(given) if isinstance(given, type | str | np.dtype | None) else None
+    except TypeError:
+        dtype = None
+    if dtype is None:
+        raise e.error(f"{value.describe()} isn't a dtype")
+    kind = dtype_kind(dtype)
+    if kind is None:
+        raise e.error(f"kernels don't support the dtype {dtype}", fix="use bool, an integer type, float32 or float64")
+    return kind
+
+
+def as_numpy(e: Emitter, x: Scalar) -> Scalar:
+    """A number as NumPy takes it on its own: a Python int is an int64, and a Python float a float64."""
+    return convert(e, x, promoted([x.kind]))
+
+
+def _construct(kind: ScalarKind, e: Emitter, value: Value = ZERO, /) -> Value:
+    if not isinstance(value, Scalar):
+        value = number(e, e.invoke(Known(int if kind.is_integer else float), [value], {}))
+    if value.kind is kind and value.wrapped is not None:
+        return Scalar(kind, value.ir, value.low, value.high)  # the user has said that it is meant to wrap
+    return operators.folded(e, kind.cls, value) or convert(e, value, kind)
+
+
+for _kind in NUMPY_KINDS:
+    implements(_kind.cls)(partial(_construct, _kind))
+
+
+@implements(np.ufunc)
+def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
+    name = f"np.{ufunc.__name__}"
+    if ufunc is not np.divmod and not ufuncs.is_supported(ufunc):
+        raise e.error(f"the ufunc {ufunc.__name__} isn't supported in a kernel", fix="write it as a Python function")
+    if len(operands) != ufunc.nin:
+        raise e.error(f"{name}() takes {ufunc.nin} arguments in a kernel")
+    if ufunc is np.divmod:
+        return Tuple([_ufunc(e, each, *operands) for each in (np.floor_divide, np.remainder)])
+    numbers = [number(e, each) for each in operands]
+    result = operators.folded(e, ufunc, *numbers) or ufuncs.apply(e, ufunc, *numbers)
+    if result is None:
+        raise e.error(f"{name}() isn't supported for {' and '.join(each.describe() for each in operands)}")
+    return result
+
+
+@implements(np.round, np.around)
+def _round(e: Emitter, a: Value, decimals: Value = ZERO) -> Value:
+    x = as_numpy(e, number(e, a))
+    digits = e.constant_of(integer(e, decimals, "decimals"))
+    if not isinstance(digits, int) or (digits < 0 and not x.kind.is_float) or abs(digits) > 22:
+        raise e.error("in a kernel, np.round() needs constant decimals from -22 to 22, and 0 or more for an integer")
+    if x.kind.is_integer:
+        return x
+    if digits == 0:
+        return _ufunc(e, np.rint, x)
+    scale = constant(10.0 ** abs(digits))
+    there, back = ("*", "/") if digits > 0 else ("/", "*")
+    return operators.binary(e, back, _ufunc(e, np.rint, operators.binary(e, there, x, scale)), scale)
+
+
+@implements(np.clip)
+def clip(e: Emitter, a: Value, a_min: Value = NONE, a_max: Value = NONE) -> Value:
+    x = as_numpy(e, number(e, a))
+    low, high = (None if limit is NONE else number(e, limit) for limit in (a_min, a_max))
+    kind = promoted([each.kind for each in (x, low, high) if each is not None])
+    if x.kind.is_integer and kind.is_integer:
+        # NumPy ignores a Python int that lies beyond the type's own limit.
+        low = integers.greatest(e, low, constant(x.kind.low)) if low and low.kind.cls is int else low
+        high = integers.least(e, high, constant(x.kind.high)) if high and high.kind.cls is int else high
+    x = convert(e, x, kind)
+    for limit, ufunc in ((low, np.maximum), (high, np.minimum)):
+        if limit is not None:
+            # With both limits, a value that equals one is kept, which matters for the sign of a zero.
+            operands = (convert(e, limit, kind), x) if low and high else (x, convert(e, limit, kind))
+            x = number(e, _ufunc(e, ufunc, *operands))
+    return x
+
+
+def _of_constants(function: Callable[..., object], e: Emitter, *arguments: Value) -> Value:
+    """A function of dtypes, which is run at compile time."""
+    dtypes = [each.kind.dtype if isinstance(each, Scalar) else dtype_argument(e, each).dtype for each in arguments]
+    try:
+        return e.lift(function(*dtypes))
+    except (TypeError, ValueError) as error:
+        raise e.error(str(error)) from None
+
+
+for _function in (np.dtype, np.finfo, np.iinfo, np.promote_types):
+    implements(_function)(partial(_of_constants, _function))
+
+
+@implements("lanewise.med3")
+def _med3(e: Emitter, a: Value, b: Value, c: Value) -> Value:
+    form = common_form(e, RESULT, [number(e, each) for each in (a, b, c)])
+    x, y, z = (number(e, form.unpack(e, iter(form.pack(e, each)))) for each in (a, b, c))
+    if x.kind.is_float:
+        return floats.applied(e, ops.MED3, x, y, z)
+    return integers.greatest(e, integers.least(e, x, y), integers.least(e, integers.greatest(e, x, y), z))

@@ -1,0 +1,105 @@
+"""Which variables are still needed where paths meet. Only those get phis, and only those need one type."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from lanewise.frontend.syntax import FunctionNode, parameter_names
+
+Names = frozenset[str]
+LoopNode = ast.For | ast.While
+
+_NOTHING: Names = frozenset()
+
+
+class Liveness:
+    __slots__ = ("_names", "after", "at_head", "enclosed", "locals", "loops")
+
+    def __init__(self, function: FunctionNode) -> None:
+        self.after: dict[ast.stmt, Names] = {}  # for each `if` and loop
+        self.at_head: dict[LoopNode, Names] = {}
+        self.enclosed: Names = _NOTHING  # what inner functions read, and so is live everywhere
+        self._names: dict[ast.AST, tuple[Names, Names]] = {}
+        if isinstance(function, ast.FunctionDef):
+            self._block(function.body, _NOTHING, _NOTHING, _NOTHING, record=True)
+            if self.enclosed:
+                self.after = {node: names | self.enclosed for node, names in self.after.items()}
+                self.at_head = {node: names | self.enclosed for node, names in self.at_head.items()}
+        body = function.body if isinstance(function, ast.FunctionDef) else [function.body]
+        self.locals = frozenset(parameter_names(function)).union(*map(self.assigned, body))
+        self.loops = sorted(self.at_head, key=lambda loop: (loop.lineno, loop.col_offset))
+
+    def read(self, node: ast.AST | None) -> Names:
+        return _NOTHING if node is None else self._scan(node)[0]
+
+    def assigned(self, node: ast.AST) -> Names:
+        return self._scan(node)[1]
+
+    def changed_by(self, loop: LoopNode) -> Names:
+        """The variables that a trip may assign."""
+        return self.assigned(loop.target if isinstance(loop, ast.For) else loop.test).union(
+            *map(self.assigned, loop.body)
+        )
+
+    def _scan(self, root: ast.AST) -> tuple[Names, Names]:
+        if root not in self._names:
+            read: set[str] = set()
+            assigned: set[str] = set()
+            pending: list[ast.AST] = [root]
+            while pending:
+                node = pending.pop()
+                if isinstance(node, ast.Name):
+                    (read if isinstance(node.ctx, ast.Load) else assigned).add(node.id)
+                elif isinstance(node, ast.FunctionDef | ast.Lambda):
+                    self.enclosed |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+                    assigned.add(getattr(node, "name", ""))
+                elif node in self._names:
+                    read |= self._names[node][0]
+                    assigned |= self._names[node][1]
+                elif not isinstance(node, ast.Constant):
+                    pending += ast.iter_child_nodes(node)
+            self._names[root] = frozenset(read), frozenset(assigned)
+        return self._names[root]
+
+    def _block(self, body: list[ast.stmt], live: Names, at_break: Names, at_continue: Names, record: bool) -> Names:
+        """What is live ahead of `body`, given what is live after it."""
+        for node in reversed(body):
+            if record and isinstance(node, ast.If | ast.For | ast.While):
+                self.after[node] = live
+            if isinstance(node, ast.If):
+                arms = [self._block(arm, live, at_break, at_continue, record) for arm in (node.body, node.orelse)]
+                live = self.read(node.test).union(*arms)
+            elif isinstance(node, ast.For | ast.While):
+                live = self._loop(node, live, self._block(node.orelse, live, at_break, at_continue, record), record)
+            elif isinstance(node, ast.Break | ast.Continue):
+                live = at_break if isinstance(node, ast.Break) else at_continue
+            elif isinstance(node, ast.Return | ast.Raise):
+                live = self.read(node)
+            elif isinstance(node, ast.Assign):
+                live = live.difference(*map(_plain_targets, node.targets)) | self.read(node)
+            elif isinstance(node, ast.AnnAssign) and node.value is not None:
+                live = live.difference(_plain_targets(node.target)) | self.read(node)
+            else:  # `x += 1` and `del x` read x too
+                live = live | self.read(node) | self.assigned(node)
+        return live
+
+    def _loop(self, node: LoopNode, after: Names, on_exit: Names, record: bool) -> Names:
+        # What the back edge makes live is live at the head already, so one pass without it finds that set.
+        in_body = self._block(node.body, _NOTHING, after, _NOTHING, record=False)
+        if isinstance(node, ast.For):
+            head = on_exit | in_body.difference(_plain_targets(node.target)) | self.read(node.target)
+        else:
+            head = on_exit | in_body | self.read(node.test)
+        if record:
+            self.at_head[node] = head
+            self._block(node.body, head, after, head, record=True)
+        return head | self.read(node.iter) if isinstance(node, ast.For) else head
+
+
+def _plain_targets(target: ast.expr) -> Iterable[str]:
+    if isinstance(target, ast.Name):
+        yield target.id
+    elif isinstance(target, ast.Tuple | ast.List):
+        for item in target.elts:
+            yield from _plain_targets(item)

@@ -1,0 +1,179 @@
+"""The front end's entry: a Python function and the kinds of its arguments in, SSA out. Every call is inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from types import FunctionType
+
+from lanewise.errors import CompileError
+from lanewise.frontend import calls
+from lanewise.frontend.builtins import table
+from lanewise.frontend.captures import Captures, NeededAsConstant
+from lanewise.frontend.emitter import Diverged, Emitter, location_of
+from lanewise.frontend.frames import Frame, InnerFunction
+from lanewise.frontend.joins import Variables, not_none
+from lanewise.frontend.paths import Path
+from lanewise.frontend.signatures import Signature
+from lanewise.frontend.source import Definition
+from lanewise.frontend.statements import run_function
+from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names, syntax_of
+from lanewise.frontend.translation import SourceLoop, Translation
+from lanewise.frontend.values import Known, Value
+from lanewise.ir.flags import CONTRACT, REASSOC
+from lanewise.ir.instructions import Function, Module
+from lanewise.ir.types import VOID
+from lanewise.numeric.kinds import Kind
+
+_FASTMATH = REASSOC | CONTRACT
+# Inlining can grow a kernel exponentially.
+_MOST_CALLS = 20_000
+
+
+def translate(
+    definition: Definition,
+    arguments: Sequence[object],
+    kinds: Sequence[Kind],
+    *,
+    variable: frozenset[Path] = frozenset(),
+    overlapping: bool = False,
+    has_fma: bool = False,
+) -> Translation:
+    """There is a kind for each parameter, in the order of the code object's variables.
+
+    The captured numbers at the paths in `variable` are passed as arguments where they can be. Unless `overlapping`,
+    the caller promises that no array that is written overlaps another, or itself.
+    """
+    syntax = syntax_of(definition.function)
+    while True:
+        try:
+            return Translator(syntax, variable, overlapping, has_fma).translate(definition, kinds)
+        except NeededAsConstant as needed:
+            variable -= {needed.path}
+        except RecursionError:
+            raise syntax.error(syntax.node, "this kernel is nested too deeply", "split up its longest part") from None
+
+
+class Translator(Emitter):
+    __slots__ = ("call_count", "captures", "signature", "stack")
+
+    def __init__(self, syntax: Syntax, variable: frozenset[Path], overlapping: bool, has_fma: bool) -> None:
+        module = Module()
+        function = module.add(Function(getattr(syntax.node, "name", "lambda"), VOID, []))
+        super().__init__(module, function.add_block("entry"), syntax, has_fma)
+        self.signature = Signature(function, overlapping)
+        self.captures = Captures(self.signature, variable)
+        self.stack: list[FunctionNode] = []
+        self.call_count = 0
+
+    def translate(self, definition: Definition, kinds: Sequence[Kind]) -> Translation:
+        node, signature = self.syntax.node, self.signature
+        if node.args.kwarg is not None:
+            raise self.error(f"a kernel can't take **{node.args.kwarg.arg}", fix="name each parameter")
+        frame = Frame(self, node, definition.function, ())
+        for index, (name, kind) in enumerate(zip(parameter_names(node), kinds, strict=True)):
+            frame.variables[name] = signature.receive(self, name, kind, (("argument", index),))
+        # The entry block stays apart, so that arguments that turn up later can be prepared in it.
+        self.move_to(self.jump(self.new_block("start")).targets[0])
+        self.float_flags = _FASTMATH if definition.fastmath else 0
+        try:
+            result = signature.give(self, self._run(frame, node))
+        except Diverged:
+            result = signature.give_nothing()
+        written = [owner.written for owner in signature.owners]
+        loops = list(self.loops.values())
+        return Translation(
+            self.module, signature.function, result, self.captures.records, written, loops, self.raises, self.warnings
+        )
+
+    def lift(self, value: object, path: Path | None = None) -> Value:
+        return self.captures.lift(self, value, path)
+
+    def read(self, holder: object, path: Path | None, step: tuple[str, str]) -> Value:
+        return self.captures.read(self, holder, path, step)
+
+    def constant_of(self, value: Value) -> object:
+        return self.captures.constant_of(value)
+
+    def attribute(self, value: Value, name: str) -> Value:
+        if isinstance(value, Known):
+            try:
+                return self.read(value.value, value.path, ("attribute", name))
+            except LookupError:
+                raise self.error(f"{value.describe()} has no attribute '{name}'") from None
+        found = value.attribute(self, name) or table.attribute(self, value, name)
+        if found is None:
+            raise self.error(f"`.{name}` of {value.describe()} isn't supported in a kernel")
+        return found
+
+    def inline(self, function: Callable[..., object], *arguments: Value) -> Value:
+        return self._inline_known(Known(function), list(arguments), {})
+
+    def invoke(self, callee: Value, arguments: list[Value], keywords: Variables) -> Value:
+        if isinstance(callee, InnerFunction):
+            return self._inline_inner(callee, arguments, keywords)
+        if isinstance(callee, Known):
+            builtin = table.function(callee.value)
+            if builtin is None:
+                return self._inline_known(callee, arguments, keywords)
+            callee = builtin
+        arguments = [not_none(self, argument) for argument in arguments]
+        return callee.call(self, arguments, {name: not_none(self, value) for name, value in keywords.items()})
+
+    def _inline_known(self, callee: Known, arguments: list[Value], keywords: Variables) -> Value:
+        target = callee.value
+        if isinstance(target, type) and issubclass(target, tuple) and hasattr(target, "_fields"):
+            return calls.named_tuple(self, target, arguments, keywords)
+        definition = getattr(target, "definition", None)
+        function = definition.function if isinstance(definition, Definition) else target
+        package = str(getattr(target, "__module__", "")).partition(".")[0]
+        if not isinstance(function, FunctionType) or package == "numpy":
+            raise self.error(*table.refusal(callee))
+        is_library = package == "lanewise"
+        flags = 0 if is_library else self.float_flags  # a plain helper is compiled as its caller is
+        if isinstance(definition, Definition):
+            flags = _FASTMATH if definition.fastmath else 0
+        path = None if is_library else callee.path
+        syntax = syntax_of(function)
+        frame = Frame(self, syntax.node, function, path)
+        frame.variables = calls.bind(
+            self, syntax.node, arguments, keywords, lambda name: self.read(function, path, ("default", name))
+        )
+        return self._enter(frame, syntax.node, syntax, is_library, flags)
+
+    def _inline_inner(self, callee: InnerFunction, arguments: list[Value], keywords: Variables) -> Value:
+        outer = callee.frame
+        if outer.finished:
+            raise self.error("an inner function can't be called after the function that made it has returned")
+        frame = Frame(self, callee.node, outer.function, outer.path, outer)
+        frame.variables = calls.bind(self, callee.node, arguments, keywords, callee.defaults.__getitem__)
+        return self._enter(frame, callee.node, callee.syntax, outer.path is None, self.float_flags)
+
+    def _enter(self, frame: Frame, node: FunctionNode, syntax: Syntax, is_library: bool, float_flags: int) -> Value:
+        if node in self.stack and not is_library:
+            raise self.error("a kernel can't be recursive", fix="write it as a loop, with an array for a stack")
+        self.call_count += 1
+        if self.call_count > _MOST_CALLS:
+            raise self.error(f"this kernel is too large: inlining it takes more than {_MOST_CALLS} calls")
+        caller = self.syntax, self.node, self.loc, self.in_library, self.float_flags
+        self.in_library, self.float_flags = is_library, float_flags
+        if not is_library:
+            self.syntax = syntax
+        try:
+            return self._run(frame, node)
+        except CompileError as error:
+            if not is_library:
+                error.callers.append((caller[0].filename, caller[1].lineno))
+            raise
+        finally:
+            self.syntax, self.node, self.loc, self.in_library, self.float_flags = caller
+
+    def _run(self, frame: Frame, node: FunctionNode) -> Value:
+        if not self.in_library:
+            for loop in frame.liveness.loops:
+                origin = location_of(self.syntax, loop)
+                self.loops.setdefault(origin, SourceLoop(origin))
+        self.stack.append(node)
+        try:
+            return run_function(frame, node)
+        finally:
+            self.stack.pop()

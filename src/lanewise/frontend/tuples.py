@@ -1,0 +1,132 @@
+"""Tuples and named tuples. They exist only at compile time: each item is a value of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+
+from lanewise.frontend import joins
+from lanewise.frontend.emitter import Emitter, truth_constant
+from lanewise.frontend.integers import compared, is_equal
+from lanewise.frontend.scalars import Scalar, constant, convert, integer
+from lanewise.frontend.values import NONE, Form, Sequence, Value
+from lanewise.ir import values as ir
+from lanewise.ir.types import Type
+from lanewise.numeric.kinds import INT, Kind, TupleKind
+
+
+class Slice(Value):
+    """`start:stop:step`, in a subscript. A part that is left out is None."""
+
+    __slots__ = ("start", "step", "stop")
+
+    def __init__(self, start: Value = NONE, stop: Value = NONE, step: Value = NONE) -> None:
+        self.start = start
+        self.stop = stop
+        self.step = step
+
+    def describe(self) -> str:
+        return "a slice"
+
+
+class Tuple(Value):
+    """`cls` is `tuple` or a named tuple's class. It is `list` for a list that is only read, as in `x in [1, 2]`."""
+
+    __slots__ = ("cls", "items")
+
+    def __init__(self, items: Iterable[Value], cls: type = tuple) -> None:
+        self.items = tuple(items)
+        self.cls = cls
+
+    def describe(self) -> str:
+        return f"{self.cls.__name__}({', '.join(item.describe() for item in self.items)})"
+
+    def form(self, e: Emitter) -> Form:
+        if self.cls is list:
+            return super().form(e)
+        return TupleForm([joins.form_of(e, item) for item in self.items], self.cls)
+
+    def truth(self, e: Emitter) -> ir.Value:
+        return truth_constant(bool(self.items))
+
+    def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
+        cls = list if self.cls is list else tuple
+        if operator == "+" and isinstance(other, Tuple) and (other.cls is list) == (cls is list):
+            return Tuple(self.items + other.items, cls)
+        if operator == "*" and type(count := e.constant_of(other)) is int and count * len(self.items) <= 1024:
+            return Tuple(self.items * count, cls)
+        return None
+
+    def attribute(self, e: Emitter, name: str) -> Value | None:
+        fields: tuple[str, ...] = getattr(self.cls, "_fields", ())
+        return self.items[fields.index(name)] if name in fields else None
+
+    def item(self, e: Emitter, index: Value) -> Value:
+        if isinstance(index, Slice):
+            limits = [e.constant_of(part) for part in (index.start, index.stop, index.step)]
+            if not all(limit is None or hasattr(limit, "__index__") for limit in limits) or limits[2] == 0:
+                raise e.error("a tuple can only be sliced by constant integers, since its length is part of its type")
+            return Tuple(self.items[slice(*limits)], list if self.cls is list else tuple)
+        position = integer(e, index, "a tuple's index")
+        count = len(self.items)
+        inside = e.both(compared(e, "ge", position, constant(-count)), compared(e, "lt", position, constant(count)))
+        if inside is ir.FALSE or not count:
+            e.fail(IndexError, f"{'list' if self.cls is list else 'tuple'} index out of range")
+        e.require(inside, IndexError, f"{'list' if self.cls is list else 'tuple'} index out of range")
+        return self._at(e, convert(e, position, INT))
+
+    def sequence(self, e: Emitter) -> Sequence:
+        return Sequence(constant(len(self.items)), lambda position: self._at(e, position))
+
+    def _at(self, e: Emitter, position: Scalar) -> Value:
+        if position.constant is not None:
+            return self.items[position.low]
+        result = self.items[-1]
+        for index, item in enumerate(self.items[:-1]):
+            chosen = e.either(is_equal(e, position, index), is_equal(e, position, index - len(self.items)))
+            result = joins.select(e, chosen, item, result)
+        return result
+
+
+class TupleForm(Form):
+    __slots__ = ("cls", "items")
+
+    def __init__(self, items: list[Form], cls: type) -> None:
+        self.items = items
+        self.cls = cls
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TupleForm) and self.cls is other.cls and self.items == other.items
+
+    def kind(self, e: Emitter) -> Kind:
+        return TupleKind(tuple(item.kind(e) for item in self.items), self.cls)
+
+    def as_result(self) -> Form:
+        return TupleForm([item.as_result() for item in self.items], self.cls)
+
+    def types(self) -> list[Type]:
+        return [type for item in self.items for type in item.types()]
+
+    def meet(self, e: Emitter, other: Form) -> Form | None:
+        return self._combined(e, other, joins.meet)
+
+    def widen(self, e: Emitter, other: Form) -> Form | None:
+        return self._combined(e, other, joins.widen)
+
+    def _combined(self, e: Emitter, other: Form, combine: Callable[[Emitter, Form, Form], Form | None]) -> Form | None:
+        if not isinstance(other, TupleForm) or self.cls is not other.cls or len(self.items) != len(other.items):
+            return None
+        items = [met for pair in zip(self.items, other.items, strict=True) if (met := combine(e, *pair))]
+        return TupleForm(items, self.cls) if len(items) == len(self.items) else None
+
+    def may_refuse(self, value: Value) -> bool:
+        return any(form.may_refuse(item) for form, item in self._paired(value))
+
+    def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
+        return [part for form, item in self._paired(value) for part in form.pack(e, item)]
+
+    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
+        return Tuple([item.unpack(e, parts) for item in self.items], self.cls)
+
+    def _paired(self, value: Value) -> Iterator[tuple[Form, Value]]:
+        assert isinstance(value, Tuple)
+        return zip(self.items, value.items, strict=True)
