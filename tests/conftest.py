@@ -10,6 +10,12 @@ import pytest
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+    parser.addoption("--without-llvm-tests", action="store_true", help="leave out those that read LLVM's test files")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--without-llvm-tests"):
+        items[:] = [item for item in items if "llvm_tests" not in item.fixturenames]
 
 
 def pytest_configure(config):

@@ -27,7 +27,7 @@ _RECURRENCES = {
 
 def describe(plan: Plan, stages: list[Stage]) -> str:
     main = stages[0].width
-    shape = f"{main.lanes} lanes of {main.target.unit.name}" if main.lanes > 1 else "scalar code"
+    shape = main.target.unit.name if main.lanes > 1 else "scalar code"
     notes = [shape + (f", interleaved {main.parts} times" if main.parts > 1 else "")]
     for width, _ in stages[1:]:
         notes.append("a masked epilogue" if width.is_masked else f"an epilogue of {width.lanes} lanes")

@@ -49,6 +49,8 @@ def simplified(op: Op, type: Type, operands: Sequence[Value], attr: object = Non
     neutral = identity(ops.UNCHECKED.get(op, op), type)
     if neutral is not None and neutral in operands:
         return operands[operands[0] is neutral]
+    if op is ops.SUB and operands[1] is const_int(type, 0):
+        return operands[0]
     if op is ops.AND and FALSE in operands:
         return FALSE
     if op is ops.OR and TRUE in operands:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -62,22 +62,33 @@ def _work(items: Sequence[Item], nested_cost: Callable[[Loop], float]) -> float:
 
 def best_width(plan: Plan, lanes: int, parts: int, trips: float) -> Width | None:
     """`lanes` and `parts` are 0 unless they are forced. `trips` is how many the loop is expected to make."""
-    target, stretch = plan.nest.facts.target, plan.nest.stretch
+    stretch = plan.nest.stretch
     most = min(stretch.widest, MOST_LANES // 2)
     if not lanes:
         most = min(most, stretch.trip.high + 1, MOST_LANES if trips >= USUAL_TRIPS else int(trips))
-    size = sum(1 for _ in every_recipe(plan.recipes))
-    lane_counts = [lanes] if lanes else [1 << power for power in range((target.vector_bits // 8).bit_length() or 1)]
-    part_counts = (
-        [parts] if parts else [1] if lanes else [each for each in (1, 2, 4) if size * each <= _LARGEST_BODY] or [1]
-    )
-    widths = [Width(target, each, count) for each in lane_counts for count in part_counts if 1 < each * count <= most]
+    widths = [width for width in _candidates(plan, lanes, parts) if 1 < width.trips <= most]
     best, least = None, IMPOSSIBLE
     for width in sorted(widths, key=lambda width: (width.trips, width.parts)):
         cost = plan.cost(width)
         if cost < least * _GAIN:
             best, least = width, cost
     return best
+
+
+def _candidates(plan: Plan, lanes: int, parts: int) -> Iterator[Width]:
+    """From one lane up to a register of the narrowest data, and as many parts as keep the code small."""
+    target, recipes = plan.nest.facts.target, list(every_recipe(plan.recipes))
+    if lanes:
+        yield Width(target, lanes, parts or 1)
+        return
+    values = [value for recipe in recipes for value in (*recipe.inputs, *recipe.outputs)]
+    narrowest = min(
+        (each.type.bits for each in values if each.type.bits >= 8 and plan.nest.shapes.varies(each)), default=32
+    )
+    for power in range((target.vector_bits // narrowest).bit_length() or 1):
+        for count in [parts] if parts else (1, 2, 4):
+            if count in (1, parts) or len(recipes) * count <= _LARGEST_BODY:
+                yield Width(target, 1 << power, count)
 
 
 def stages_for(plan: Plan, main: Width, scalar_cost: float) -> list[Stage]:
