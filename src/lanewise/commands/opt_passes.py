@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from lanewise.analysis.probability_reports import block_frequency_report, branch_probability_report
+from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir.annotations import forget_moved_variables
 from lanewise.ir.instructions import Function, Module
-from lanewise.ir.layout import layout_of
 from lanewise.ir.verifier import verify
 from lanewise.optimizer import Pass, optimize
 from lanewise.targets.target import Target
@@ -22,6 +22,7 @@ from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.mem2reg import promote_slots
 from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
+from lanewise.vectorizer.driver import Options, vectorize
 
 DEFAULT_PIPELINE = "default<O2>"
 # In LLVM these say what a nested list of passes runs on. All of ours run on functions.
@@ -74,8 +75,14 @@ class Pipeline:
                     if self._settings.verify_each:
                         verify(function)
             if changed:
+                self._lower_own_ops(function)
                 forget_moved_variables(function)
                 verify(function)
+
+    def _lower_own_ops(self, function: Function) -> None:
+        """The vectorizer may use idioms that LLVM doesn't know. A module that names no target stays portable."""
+        has_target = function.module and function.module.triple
+        lower_idioms(function, self._settings.target_of(function) if has_target else None, own_only=True)
 
     def _optimize(self, function: Function) -> bool:
         promote_slots(function)
@@ -85,11 +92,9 @@ class Pipeline:
         return True
 
     def _vectorize(self, function: Function) -> bool:
-        from lanewise.vectorizer.driver import Options, vectorize
-
         settings = self._settings
         options = Options(lanes=settings.lanes, interleave=settings.interleave)
-        verdicts = vectorize(function, settings.target_of(function), options, layout_of(function))
+        verdicts = vectorize(function, settings.target_of(function), options)
         if settings.remarks:
             for verdict in verdicts:
                 outcome = f"vectorized, {verdict.lanes} lanes" if verdict.vectorized else "not vectorized"

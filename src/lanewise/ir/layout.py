@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 
 from lanewise.ir.instructions import Function
 from lanewise.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type
+
+_ITEM = (
+    r"[eE]|m:[a-z]|(?:[SPAG]|F[in])\d+|(?:ni:|n)\d+(?::\d+)*"
+    r"|p[eu]*\d{0,8}(?::\d{1,6}){2,4}|(?:[ifv]\d{1,8}|[as]0?)(?::\d{1,6}){1,2}"
+)
+
+
+def _is_alignment(bits: int) -> bool:
+    return bits >= 8 and bits.bit_count() == 1
 
 
 def _round_up(value: int, multiple: int) -> int:
@@ -28,27 +38,23 @@ class DataLayout:
         self._pointers = {0: (64, 64, 64)}  # size, alignment and index width, by address space
         self._offsets: dict[StructType, list[int]] = {}
         for item in text.split("-") if text else ():
-            try:
-                self._read(item)
-            except (ValueError, IndexError):
-                raise ValueError(f"the data layout has a malformed item {item!r}") from None
+            if not re.fullmatch(_ITEM, item) or not self._read(item):
+                raise ValueError(f"the data layout has a malformed item {item!r}")
 
-    def _read(self, item: str) -> None:
+    def _read(self, item: str) -> bool:
+        """Says whether the numbers make sense."""
         kind, (key, *fields) = item[0], item[1:].split(":")
-        if item in ("e", "E"):
-            self.is_big_endian = item == "E"
+        if kind in "eE":
+            self.is_big_endian = kind == "E"
         elif kind == "p":
             size, alignment, *rest = map(int, fields)
-            if size < 1 or alignment < 8:
-                raise ValueError
-            self._pointers[int(key.lstrip("eu") or 0)] = (size, alignment, rest[1] if len(rest) > 1 else size)
+            index = rest[1] if len(rest) > 1 else size
+            self._pointers[int(key.lstrip("eu") or 0)] = (size, alignment, index)
+            return 0 < index <= size and _is_alignment(alignment)
         elif kind in self._alignments:
-            alignment = int(fields[0]) or 8
-            if alignment < 8 or alignment.bit_count() != 1:
-                raise ValueError
-            self._alignments[kind][int(key or 0)] = alignment
-        elif kind not in "smnSFPAG":  # these say nothing about types
-            raise ValueError
+            alignment = self._alignments[kind][int(key or 0)] = int(fields[0]) or 8
+            return _is_alignment(alignment)
+        return True
 
     def _pointer(self, type: Type) -> tuple[int, int, int]:
         space = type.scalar.address_space if isinstance(type.scalar, PointerType) else 0

@@ -32,8 +32,12 @@ __all__ = ["ParseError", "parse_module"]
 T = TypeVar("T")
 
 _KIND_BY_KEYWORD = {
-    "define": "function", "declare": "function", "attributes": "attributes",
-    "source_filename": "preamble", "module": "preamble", "uselistorder_bb": "ignored",
+    "define": "function",
+    "declare": "function",
+    "attributes": "attributes",
+    "source_filename": "preamble",
+    "module": "preamble",
+    "uselistorder_bb": "ignored",
 }
 _KIND_BY_SIGIL = {"@": "variable", "!": "metadata", "$": "preamble", "^": "ignored"}
 
@@ -75,7 +79,7 @@ class _ModuleReader:
         self.tokens = tokens
         self.module = Module()
         self.terms = TermReader(tokens)
-        self.attributes = AttributeReader(tokens)
+        self.attributes = AttributeReader(self.terms)
         self.metadata = MetadataReader(self.terms)
         self.headers = HeaderReader(self.attributes, self.metadata)
         self.entities = _entities(tokens)

@@ -65,7 +65,7 @@ def constant_text(constant: Constant) -> str:
         is_zero = not (constant.unsigned if isinstance(constant, ConstInt) else constant.pattern)
         return "zeroinitializer" if is_zero else f"splat ({type.scalar.text} {constant_text(lane_of(constant, 0))})"
     if isinstance(constant, ConstInt):
-        return ("true" if constant.unsigned else "false") if type is I1 else str(constant.signed)
+        return _integer_text(constant)
     if isinstance(constant, ConstFloat):
         return _float_text(constant)
     if isinstance(constant, Global):
@@ -79,6 +79,13 @@ def constant_text(constant: Constant) -> str:
     if isinstance(constant, Undef):
         return "undef"
     return "null" if type.text.startswith("ptr") else "zeroinitializer"
+
+
+def _integer_text(constant: ConstInt) -> str:
+    if constant.type is I1:
+        return "true" if constant.unsigned else "false"
+    # Python refuses to write thousands of decimal digits.
+    return str(constant.signed) if constant.signed.bit_length() <= 2048 else f"u0x{constant.unsigned:X}"
 
 
 def _float_text(constant: ConstFloat) -> str:

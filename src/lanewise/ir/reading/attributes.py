@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.ir.reading.terms import TermReader
 from lanewise.ir.reading.tokens import Tokens, has_sigil, is_number, is_string
 
 # LLVM 22's, and the older ones that it still reads.
@@ -21,12 +22,14 @@ _ATTRIBUTES = frozenset(
     strictfp swiftasync swifterror swiftself uwtable vscale_range willreturn writable writeonly zeroext
     """.split()  # noqa: SIM905
 )
+_WITH_TYPE = ("byval", "byref", "sret", "inalloca", "preallocated", "elementtype")
 _CONVENTION_PREFIXES = ("amdgpu_", "ptx_", "spir_", "aarch64_", "riscv_", "intel_", "hhvm")
 
 
 class AttributeReader:
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens = tokens
+    def __init__(self, terms: TermReader) -> None:
+        self.tokens = terms.tokens
+        self.terms = terms
         self.groups: dict[str, list[str]] = {}
 
     def attributes(self) -> list[str]:
@@ -72,9 +75,26 @@ class AttributeReader:
             return f"align {self._alignment()}"
         if word == "alignstack":
             return f"alignstack={self._alignment()}"  # as a group spells it
+        if word in ("range", "dereferenceable", "dereferenceable_or_null", *_WITH_TYPE):
+            tokens.expect("(")
+            argument = self._argument(word)
+            tokens.expect(")")
+            return f"{word}({argument})"
         if tokens.peek() == "(":
             tokens.skip_group()
         return tokens.text_from(first)
+
+    def _argument(self, attribute: str) -> str:
+        if attribute.startswith("dereferenceable"):
+            return str(self.tokens.number())
+        type = self.terms.type()
+        if attribute in _WITH_TYPE:
+            return type.text
+        first = self.tokens.index
+        self.terms.integer(type)
+        self.tokens.expect(",")
+        self.terms.integer(type)
+        return f"{type.text} {self.tokens.text_from(first)}"
 
     def _alignment(self) -> int:
         """It may be written `align 4`, `align=4` or `align(4)`."""

@@ -47,7 +47,7 @@ class HeaderReader:
             value = Global(name)
         else:
             value = GlobalVariable(name, content, None, kind == "constant" and is_trusted)
-            value.linkage = linkage  # until `finish_variable`: without a linkage, `external` has an initializer
+            value.linkage = linkage  # "" is external too, but has an initializer
         value.type = type
         return value
 
@@ -151,7 +151,7 @@ class HeaderReader:
         return True
 
     def _attachments(self) -> dict[str, str]:
-        attachments = {}
+        attachments: dict[str, str] = {}
         while self.metadata.is_at_attachment():
             kind, node = self.metadata.attachment()
             # A kind may come more than once, as `!type` does.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from lanewise.ir.annotations import LoopHints
@@ -44,10 +45,28 @@ class MetadataReader:
         if not has_sigil(tokens.peek(), "!"):
             raise tokens.expected("metadata")
         if not is_number(tokens.take()[1:]):
-            if tokens.peek() != "(":
-                raise tokens.expected("`(`")
-            tokens.skip_group()
+            tokens.expect("(")
+            tokens.list_until(")", self._field)
         return Metadata(tokens.text_from(first))
+
+    def _field(self) -> None:
+        """One of a node of debug information, such as `line: 3`. We know its syntax, but not its meaning."""
+        tokens = self.tokens
+        if tokens.peek().endswith(":"):
+            tokens.take()
+        token = tokens.peek()
+        if token.startswith("!"):
+            self.node()
+        elif token == "{":
+            tokens.skip_group()
+        elif re.fullmatch(r'-?[0-9]+|true|false|null|[A-Z]\w*|"[^"]*"', token):
+            tokens.take()
+            while tokens.accept("|"):
+                tokens.take()
+        elif token in (",", ")"):
+            raise tokens.expected("a value")
+        else:
+            self._operand()
 
     def _operand(self) -> Metadata:
         tokens = self.tokens
@@ -57,7 +76,7 @@ class MetadataReader:
         if tokens.accept("null"):
             return Metadata("null")
         type = self.terms.type()
-        if isinstance(type, IntType) and (tokens.peek() in ("true", "false") or tokens.peek()[-1:].isdigit()):
+        if isinstance(type, IntType) and (tokens.peek() in ("true", "false") or not tokens.peek().isidentifier()):
             value = to_unsigned(self.terms.integer(type), type.bits)
             return Metadata(tokens.text_from(first), value)
         tokens.skip_group()

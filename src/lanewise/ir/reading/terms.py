@@ -21,7 +21,7 @@ _OTHER_CONSTANTS = frozenset(
         *("extractelement", "insertelement", "shufflevector"),
     )
 )
-_UNMODELLED_TYPES = ("bfloat", "x86_fp80", "fp128", "ppc_fp128", "x86_amx", "token", "label")
+_UNMODELLED_TYPES = ("bfloat", "x86_fp80", "fp128", "ppc_fp128", "x86_amx", "token")
 _MOST_BITS = 1 << 23  # LLVM's limit
 _MOST_LANES = 1 << 16  # passes may look at each lane
 
@@ -115,7 +115,7 @@ class TermReader:
             type = self._struct(True) if tokens.accept("{") else self._vector()
             tokens.expect(">")
             return type
-        if tokens.accept("target"):
+        if tokens.peek(1) == "(" and tokens.accept("target"):
             tokens.skip_group()
             return self._opaque(tokens.text_from(first))
         raise tokens.expected("a type")

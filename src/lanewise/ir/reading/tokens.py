@@ -171,7 +171,7 @@ class Tokens:
 
     def expected(self, what: str) -> ParseError:
         token = self.peek()
-        if token == '"':
+        if '"' in (token, self.peek(1)):
             return self.error("this string is never closed")
         shown = token[:40] if token.isprintable() else ascii(token[:40])[1:-1]
         return self.error(f"expected {what}, but " + (f"found `{shown}`" if token else "the text ends"))
