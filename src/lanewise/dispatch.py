@@ -113,10 +113,10 @@ class Dispatcher:
         if candidates:
             self._variable = self._variable.union(candidates[-1].changed_constants(arguments))
         compiled = self._load_or_compile(arguments, kinds, overlapping)
-        for warning in map(tuple, compiled.warnings):
-            if warning not in self._warned:
-                warnings.warn_explicit(warning[0], WrapWarning, *warning[1:])
-                self._warned.add(warning)
+        for message, file, line in compiled.warnings:
+            if (message, file, line) not in self._warned:
+                warnings.warn_explicit(message, WrapWarning, file, line)
+                self._warned.add((message, file, line))
         specialization = Specialization(compiled, self._function, arguments, kinds)
         specialization.set_next(self._on_overlap if overlapping else self._on_miss)
         specialization.set_overlapping(self._on_overlap)

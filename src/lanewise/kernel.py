@@ -136,7 +136,7 @@ def jit(
     return functools.partial(_kernel, options=options) if function is None else _kernel(function, options)
 
 
-def _kernel(function: object, options: Options) -> object:
+def _kernel(function: object, options: Options) -> Any:
     if isinstance(function, staticmethod):
         return staticmethod(_kernel(function.__func__, options))
     if isinstance(function, Kernel):

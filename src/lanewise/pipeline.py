@@ -59,7 +59,8 @@ class Optimized:
     def _outline(self, origins: set[Location]) -> None:
         from lanewise.parallel.driver import Threading
 
-        tidy(self.function, self.verifying)
+        for _ in range(2):  # the second round makes selects of branches that the first one emptied
+            tidy(self.function, self.verifying)
         threading = Threading(self.module, origins, self.overlapping)
         threading.outline_loops(self.function)
         self.in_order = threading.in_order

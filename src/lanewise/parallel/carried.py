@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container
+from math import inf
+from typing import NamedTuple, TypeGuard
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -11,7 +13,7 @@ from lanewise.ir.instructions import Block, Instr, Location
 from lanewise.ir.ops import Op
 from lanewise.ir.predicates import inverted_float, inverted_integer, swapped
 from lanewise.ir.types import I1, PTR
-from lanewise.ir.values import FALSE, TRUE, Value, const_int
+from lanewise.ir.values import FALSE, TRUE, Value, const_float, const_int, zero
 from lanewise.parallel.obstacles import Serial, dependence
 from lanewise.vectorizer.refusal import quoted
 
@@ -21,6 +23,7 @@ _INVERSES = {ops.SUB: ops.ADD, ops.FSUB: ops.FADD, ops.FDIV: ops.FMUL}
 _ROUNDING = (ops.FADD, ops.FMUL)
 _CHECKED = {plain: checked for checked, plain in ops.UNCHECKED.items()}
 _CHOICES = (ops.PHI, ops.SELECT)
+_ORDERINGS = ("lt", "le", "gt", "ge")
 
 
 class Carried:
@@ -66,16 +69,31 @@ class Reduction(Carried):
         return builder.apply(self.op, total, *outputs)
 
 
-class Extreme(Carried):
-    """Replaced by each value for which `value <predicate> itself` holds, as by Python's `min` and `max`."""
+class _Test(NamedTuple):
+    """A new value replaces the running one if `new <predicate> running`, unless that is a NaN and `keeps_nan`."""
 
-    def __init__(self, phi: Instr, chain: list[Instr], comparison: Op, predicate: str) -> None:
+    comparison: Op
+    predicate: str
+    keeps_nan: bool
+
+
+class Extreme(Carried):
+    """A minimum or maximum, by Python's rule for NaN or by NumPy's."""
+
+    def __init__(self, phi: Instr, chain: list[Instr], test: _Test) -> None:
         super().__init__(phi, chain)
-        self.comparison = comparison
-        self.predicate = predicate
+        self.test = test
+
+    def piece_start(self, start: Value) -> Value:
+        if self.test.comparison is ops.ICMP:
+            return start
+        return const_float(start.type, inf if self.test.predicate[1] == "l" else -inf)  # ties decide a zero's sign
 
     def combine(self, builder: Builder, total: Value, *outputs: Value) -> Value:
-        return builder.select(builder.emit(self.comparison, I1, (*outputs, total), self.predicate), outputs[0], total)
+        replaces = builder.emit(self.test.comparison, I1, (*outputs, total), self.test.predicate)
+        if self.test.keeps_nan:
+            replaces = builder.apply(ops.AND, replaces, builder.fcmp("ord", total, total))
+        return builder.select(replaces, outputs[0], total)
 
 
 class LastValue(Carried):
@@ -101,6 +119,7 @@ class LastValue(Carried):
 
 def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Location) -> Carried:
     """Raises CompileError or Serial unless the iterations' contributions to the phi can be combined afterwards."""
+    _spell_out_logic(phi)
     chain, others = _follow(phi, inside)
     members = {phi, *chain}
     updates = [instr for instr in chain if instr.op not in _CHOICES]
@@ -122,10 +141,10 @@ def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Locatio
             return Reduction(phi, chain, op)
     if not updates and all(user.op in (ops.ICMP, ops.FCMP, ops.BRANCH, ops.SELECT) for user in others):
         tests = {_replacement_test(select, members) for select in overwrites}
-        test = tests.pop() if is_fed_back and len(tests) == 1 and len(others) == len(overwrites) else None
-        if test is None:
+        test = tests.pop() if is_fed_back and len(tests) == 1 else None
+        if test is None or len(others) != len(overwrites) * (1 + test.keeps_nan):
             raise Serial(f"each iteration tests {name}; of such updates, only `m = min(m, x)` and `max` can be split")
-        return Extreme(phi, chain, *test)
+        return Extreme(phi, chain, test)
     place = next((instr.loc for instr in (*others, *updates) if instr.loc), origin)
     raise dependence(
         f"each iteration of this prange loop needs the value that the one before left in {name}",
@@ -166,18 +185,47 @@ def _family(update: Instr, members: Container[Value]) -> Op | None:
     return _operation(update) if left != right and (left or update.op.commutative) else None
 
 
-def _replacement_test(select: Instr, members: Container[Value]) -> tuple[Op, str] | None:
+def _replacement_test(select: Instr, members: Container[Value]) -> _Test | None:
     """How `select` compares a new value with the running one, if taking the better of two is associative."""
-    test = select.operands[0]
-    if select.op is not ops.SELECT or not isinstance(test, Instr) or test.op not in (ops.ICMP, ops.FCMP):
+    if select.op is not ops.SELECT:
         return None
-    _, new, old = select.operands
-    predicate = test.attr
-    if new in members:
+    test, new, old = select.operands
+    keeps_if_true = new in members
+    if keeps_if_true:
         new, old = old, new
-        predicate = inverted_integer(predicate) if test.op is ops.ICMP else inverted_float(predicate)
-    if len(test.users) > 1 or test.operands not in ([new, old], [old, new]):
+    keeps_nan = False
+    if keeps_if_true and _is_sole_use(test, ops.OR):
+        rest = [side for side in test.operands if not _tests_for_nan(side, old)]
+        test, keeps_nan = (rest[0], True) if len(rest) == 1 else (test, False)
+    if not _is_sole_use(test, ops.ICMP, ops.FCMP) or test.operands not in ([new, old], [old, new]):
         return None
-    predicate = predicate if test.operands[0] is new else swapped(predicate)
-    is_associative = predicate in ("olt", "ogt") if test.op is ops.FCMP else predicate not in ("eq", "ne")
-    return (test.op, predicate) if is_associative else None
+    predicate = test.attr if test.operands[0] is new else swapped(test.attr)
+    if keeps_if_true:
+        predicate = inverted_integer(predicate) if test.op is ops.ICMP else inverted_float(predicate)
+    # A NaN must either never get in or never leave.
+    is_associative = test.op is ops.ICMP or predicate[0] == ("u" if keeps_nan else "o")
+    return _Test(test.op, predicate, keeps_nan) if is_associative and predicate[1:] in _ORDERINGS else None
+
+
+def _is_sole_use(value: Value, *kinds: Op) -> TypeGuard[Instr]:
+    return isinstance(value, Instr) and value.op in kinds and len(value.users) == 1
+
+
+def _tests_for_nan(test: Value, value: Value) -> bool:
+    if not _is_sole_use(test, ops.FCMP) or test.attr != "uno":
+        return False
+    return test.operands[0] is value and test.operands[1] in (value, zero(value.type))
+
+
+def _spell_out_logic(phi: Instr) -> None:
+    """Python's `ok = ok and x` arrives as a select. As an `and`, it is a reduction like the others."""
+    pending = [phi]
+    while pending:
+        value = pending.pop()
+        for user in [user for user in value.users if user.op is ops.SELECT and user.operands[0] is value]:
+            _, if_true, if_false = user.operands
+            if if_false is FALSE or if_true is TRUE:
+                builder = Builder.ahead_of(user)
+                op, other = (ops.AND, if_true) if if_false is FALSE else (ops.OR, if_false)
+                pending.append(builder.apply(op, value, builder.apply(ops.FREEZE, other)))
+                user.replace_with(pending[-1])

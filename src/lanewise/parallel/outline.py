@@ -131,11 +131,12 @@ class Outlined:
 
     def _pass_inputs(self, piece: Function) -> None:
         own, entry = set(piece.arguments), piece.entry
+        ahead = Builder(entry, before=entry.instructions[0])
         for instr in list(piece.instructions()):
             for index, operand in enumerate(instr.operands):
                 is_inside = operand in own or (isinstance(operand, Instr) and operand.block.function is piece)
                 if not is_inside:
-                    instr.set_operand(index, self._input(operand, entry, _REPEAT_DEPTH))
+                    instr.set_operand(index, self._input(operand, ahead, _REPEAT_DEPTH))
         pointers = {value: underlying_objects(value) for value in self._passed if value.type is PTR}
         reached = [target for targets in pointers.values() for target in targets]
         all_known = all(map(is_private, reached))
@@ -144,18 +145,18 @@ class Outlined:
                 is_alone = all(reached.count(target) == 1 for target in pointers[value])
                 argument.noalias = is_alone and (all_known or is_private(value))
 
-    def _input(self, value: Value, entry: Block, depth: int) -> Value:
+    def _input(self, value: Value, ahead: Builder, depth: int) -> Value:
         if not isinstance(value, Local):
             return value
         if value not in self._inputs:
             if isinstance(value, Instr) and value.op in _REPEATED and depth:
-                operands = {operand: self._input(operand, entry, depth - 1) for operand in value.operands}
-                self._inputs[value] = entry.insert(clone(value, operands))
+                operands = {operand: self._input(operand, ahead, depth - 1) for operand in value.operands}
+                self._inputs[value] = ahead.block.insert(clone(value, operands), ahead.before)
             else:
                 is_integer = isinstance(value.type, IntType) and value.type.bits > 1
                 known = self._plan.range_at_start(value) if is_integer else None
                 self._inputs[value] = argument = Argument(value.type, value.name, range=known)
-                entry.function.arguments.append(argument)
+                ahead.block.function.arguments.append(argument)
                 self._passed.append(value)
         return self._inputs[value]
 

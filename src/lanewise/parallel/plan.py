@@ -1,4 +1,4 @@
-"""Decides whether a `prange` loop can be cut into pieces, without changing it."""
+"""Decides whether a `prange` loop can be cut into pieces."""
 
 from __future__ import annotations
 

@@ -49,7 +49,7 @@ class Boxer:
         elif isinstance(kind, ArrayKind):
             self._array(parts, kind, objects, destination)
         elif isinstance(kind, TupleKind):
-            self._tuple(parts, kind, objects[0], destination)
+            self._tuple(parts, kind, objects, destination)
         elif isinstance(kind, OptionalKind):
             done = code.new_block()
             with code.when(code.test("ne", code.get(I8, parts), 0)):
@@ -78,14 +78,15 @@ class Boxer:
         number = code.resize(code.get(scalar_type(kind), parts), I64, signed)
         return code.invoke(PTR, "PyLong_FromLongLong" if signed else "PyLong_FromUnsignedLongLong", number)
 
-    def _tuple(self, parts: Value, kind: TupleKind, cls: Value, destination: Value) -> None:
+    def _tuple(self, parts: Value, kind: TupleKind, objects: list[Value], destination: Value) -> None:
         code = self.code
         items = self._keep(code.invoke(PTR, "PyTuple_New", len(kind.items)), destination)
         for index, item in enumerate(kind.items):
             self.box(parts, item, code.at(items, cpython.ITEMS + WORD * index))
             parts = code.word(parts, result_words(item))
         if kind.cls is not tuple:
-            code.put(code.invoke(PTR, "PyObject_CallObject", cls, items), destination)
+            cls, new = objects
+            code.put(code.invoke(PTR, "PyObject_Vectorcall", new, code.spill([cls, items]), 2, null()), destination)
             code.invoke(VOID, "Py_DecRef", items)
             code.require(code.test("ne", code.get(PTR, destination), 0), self.failed)
 
@@ -106,9 +107,8 @@ class Boxer:
 
     def _ndarray(self, parts: Value, kind: ArrayKind, dtype: Value) -> Value:
         code = self.code
-        flags = const_int(I32, cpython.WRITABLE if kind.writable else 0)
         arrays = code.spill([argument.ndarray for argument in self.arrays])
-        return code.invoke(PTR, MAKE_ARRAY, self.frame, dtype, kind.ndim, parts, flags, arrays, len(self.arrays))
+        return code.invoke(PTR, MAKE_ARRAY, self.frame, dtype, kind.ndim, parts, arrays, len(self.arrays))
 
     def _instance(self, owner: type, cls: Value, destination: Value, remaining: str, **slots: Value) -> Value:
         """Makes an instance without its `__init__`, and gives the address of the slot that is still to be filled."""

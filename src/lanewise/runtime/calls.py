@@ -41,10 +41,10 @@ class NativeCallable:
 
     def point_at(self, function: int, state: ctypes.Array[ctypes.c_uint64]) -> None:
         # One assignment, so that no other thread sees the function with the state of another.
-        self._pointers()[:] = [function, ctypes.addressof(state)]
+        self._pointers()[:] = (function, ctypes.addressof(state))
 
     def point_like(self, other: NativeCallable) -> None:
-        self._pointers()[:] = other._pointers()[:]
+        self._pointers()[:] = tuple(other._pointers())
 
     def _pointers(self) -> ctypes.Array[ctypes.c_uint64]:
         return (ctypes.c_uint64 * 2).from_address(id(self) + _FUNCTION_OFFSET)

@@ -35,7 +35,7 @@ def fingerprint(value: object) -> str:
     if isinstance(value, frozenset):
         return _composite(frozenset, *sorted(map(fingerprint, value)))
     if isinstance(value, Kind):
-        return _composite(type(value), *(getattr(value, name) for name in value.__slots__))
+        return _composite(type(value), *value._fields())
     if isinstance(value, FormatObject):
         return _composite(type(value), value.spec)
     if isinstance(value, ScalarObject):

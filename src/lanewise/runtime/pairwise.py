@@ -1,4 +1,4 @@
-"""Native code that sums or multiplies an array in one fixed order: neighbours first, then neighbouring pairs, and so on.
+"""Native code that sums or multiplies an array in one fixed order: neighbours, then neighbouring pairs, and so on.
 
 Any aligned stretch whose length is a power of two is a subtree of that order. So a `prange` loop may be cut into such
 pieces of any size, and still give the same bits.

@@ -20,9 +20,9 @@ class _ArrayMaker(Glue):
     """`parts` holds the result's data pointer, extents and strides. `arrays` lists the call's ndarrays."""
 
     def __init__(self, module: Module, allocator: GlobalVariable) -> None:
-        parameters = {"frame": PTR, "dtype": PTR, "rank": I64, "parts": PTR, "flags": I32, "arrays": PTR, "count": I64}
+        parameters = {"frame": PTR, "dtype": PTR, "rank": I64, "parts": PTR, "arrays": PTR, "count": I64}
         super().__init__(module, MAKE_ARRAY, PTR, **parameters)
-        self.frame, self.dtype, self.rank, parts, self.flags, self.arrays, self.count = self.arguments
+        self.frame, self.dtype, self.rank, parts, self.arrays, self.count = self.arguments
         self.allocator = allocator
         self.data = self.get(PTR, parts)
         self.shape = self.word(parts, 1)
@@ -118,7 +118,8 @@ class _ArrayMaker(Glue):
         return self.op(ops.AND, above, below)
 
     def _return_view_of(self, base: Value) -> None:
-        view = self._new_array(self.rank, self.shape, self.strides, self.data, self.flags)
+        writable = self.op(ops.AND, self.get(I32, base, cpython.ARRAY_FLAGS), cpython.WRITABLE)
+        view = self._new_array(self.rank, self.shape, self.strides, self.data, writable)
         self.invoke(VOID, "Py_IncRef", base)
         with self.when(self.test("ne", self.invoke(I32, "PyArray_SetBaseObject", view, base), 0), rarely=True):
             self._fail_dropping(view)

@@ -70,7 +70,7 @@ class Unboxer:
         elif isinstance(kind, ArrayKind):
             self._array(value, kind, objects)
         elif isinstance(kind, TupleKind):
-            self._require_class(value, objects)
+            self._require_class(value, objects[:1])
             self._require_equal(code.get(I64, value, cpython.SIZE), len(kind.items))
             for index, item in enumerate(kind.items):
                 self.unbox(code.get(PTR, value, cpython.ITEMS + WORD * index), item)
@@ -147,8 +147,17 @@ class Unboxer:
         strides = per_axis(cpython.ARRAY_STRIDES) if kind.layout == "strided" else []
         if strides or kind.ndim > 1:  # a broadcast or empty array can be longer than memory is large
             code.require(code.test("ult", code.fold(ops.OR, extents), i64(1 << EXTENT_BITS)), self.miss)
+        if kind.layout == "C" and kind.ndim > 1:
+            self._require_fields(extents, kind.fields)
         self.parts += (data, *extents, *strides)
         self.arrays.append(ArrayArgument(kind, given, ndarray, data, extents, strides))
+
+    def _require_fields(self, extents: list[Value], fields: int) -> None:
+        """A large array with a short last axis has a specialization for that axis's extent."""
+        code, counts = self.code, kinds.FIELD_COUNTS
+        is_short = code.test("ule", code.op(ops.SUB, extents[-1], min(counts)), max(counts) - min(counts))
+        is_large = code.test("uge", code.fold(ops.MUL, extents), kinds.FIELDS_MIN_SIZE)
+        self._require_equal(code.select(code.op(ops.AND, is_short, is_large), extents[-1], i64(0)), fields)
 
     def _require_dtype(self, dtype: Value, kind: ArrayKind) -> None:
         """By its fields, since an unpickled array's dtype is a copy."""

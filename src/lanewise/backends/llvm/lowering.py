@@ -38,7 +38,7 @@ def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[F
 def _select_instructions(module: Module, function: Function, target: Target) -> None:
     """Where we know better than LLVM. Most kernels have no such op, and so don't import this code."""
     calls = {instr.op for block in function.blocks for instr in block.body if instr.op.is_call}
-    if any(op.name.startswith("lw.") or ".fix" in op.name or ".sat" in op.name for op in calls):
+    if any(op.name.startswith("lw.") or ".fix" in op.name for op in calls):
         from lanewise.fixed.lowering import lower_idioms
 
         lower_idioms(function, target)
