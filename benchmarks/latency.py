@@ -76,6 +76,7 @@ CALLS = {
 
 
 def call_times(function, statement, calls=20_000):
+    """By `timeit`, since a wrapper around the call would cost more than the call."""
     timers = []
     for decorator in (lw.jit(cache=False), numba.njit):
         names = {"kernel": decorator(function), "x": np.ones(1), "y": np.ones(1)}

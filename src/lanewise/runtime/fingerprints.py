@@ -47,7 +47,9 @@ def fingerprint(value: object) -> str:
     if isinstance(value, ModuleType):
         return f"module {value.__name__}"
     if isinstance(value, type | BuiltinFunctionType | np.ufunc) and (name := public_name(value)):
-        return f"{name} {getattr(value, '_fields', '')}"
+        # A named tuple may be defined again with other fields.
+        fields = (*getattr(value, "__match_args__", ()), *getattr(value, "_field_defaults", {}).items())
+        return f"{name}{''.join(map(fingerprint, fields))}"
     if isinstance(function := getattr(value, "py_func", None), FunctionType):
         return _composite(type(value), function, getattr(value, "options", None))
     return f"{LOCAL}{id(value)}"
