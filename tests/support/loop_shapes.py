@@ -211,7 +211,7 @@ def any_and_all(x):
     some, every = np.False_, np.True_
     for i in range(len(x)):
         if x[i]:
-            some = True
+            some = np.True_
         every = every and x[i] == 0
     return some, every
 

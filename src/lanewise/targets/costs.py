@@ -16,7 +16,7 @@ VECTOR = 0.35  # a simple op in a vector register
 LOAD = 0.4
 STORE = 0.7
 SHUFFLE = 0.6
-LANE_MOVE = 0.7  # between one lane and a scalar register
+LANE_MOVE = 0.9  # between one lane and a scalar register
 BRANCH = 0.5
 MISPREDICTION = 14.0
 

@@ -6,7 +6,7 @@ from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Block
-from lanewise.ir.types import I1, integer
+from lanewise.ir.types import I1, I64, integer
 from lanewise.ir.values import FALSE, Value
 from lanewise.vectorizer.guard import Guard
 from lanewise.vectorizer.invariants import emit, resized
@@ -14,25 +14,70 @@ from lanewise.vectorizer.lanes import Lanes, weights_for
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.widths import Stage
 
+_LONG_ENOUGH_TO_ALIGN = 24  # chunks of one part
+
 
 def execute(plan: Plan, stages: list[Stage], trips: float) -> list[Block]:
     """Gives the headers of the new loops. `trips` is how many the source loop is expected to make."""
     guard = Guard(plan.nest)
     phis = [phi for recipe in plan.recurrences for phi in recipe.phis]
-    builder, headers = Builder(guard.block, loc=guard.builder.loc), []
+    builder = Builder(guard.block, loc=guard.builder.loc)
     state = [guard.first, *(guard.starts[phi] for phi in phis)]  # the next trip's number, and its phis
+    aligned = _first_aligned_trip(plan, guard, stages[-1])
+    if aligned is None:
+        state, headers = _emit_stages(plan, guard, stages, builder, state, guard.end, trips)
+    else:
+        # The stages run twice, so that the masked epilogue serves as the prologue too.
+        again, done = builder.new_block("vector.pass"), builder.new_block("vector.passed")
+        builder.jump(again)
+        builder.move_to(again)
+        end, *entering = [builder.phi(value.type, (value, guard.block)) for value in (aligned, *state)]
+        state, headers = _emit_stages(plan, guard, stages, builder, [*entering], end, trips)
+        for phi, value in zip(again.phis, (guard.end, *state), strict=True):
+            phi.add_incoming(value, builder.block)
+        was_prologue = builder.apply(ops.AND, builder.icmp("ne", end, guard.end), builder.icmp("eq", state[0], end))
+        builder.branch(was_prologue, again, done, (1, 3))
+        builder.move_to(done)
+        headers.append(again)
+    _resume(plan, guard, builder, state[0], dict(zip(phis, state[1:], strict=True)), stages[-1])
+    return headers
+
+
+def _first_aligned_trip(plan: Plan, guard: Guard, last: Stage) -> Value | None:
+    """Where a long stretch's first pass should end, so that the second's main access never straddles cache lines."""
+    access, width = plan.access_to_align(), last.width
+    if access is None or access.place is None or not width.is_masked:
+        return None
+    builder, span = guard.builder, min(width.lanes * access.size, width.target.vector_bits // 8)
+    short = builder.apply(
+        ops.AND, guard.invariants.polynomial(-guard.stretch.at_first(access.place), I64), i64(span - 1)
+    )
+    peeled = builder.apply(ops.UDIV, short, i64(access.size))
+    is_long = builder.icmp(
+        "sge", builder.apply(ops.SUB, guard.end, guard.first), i64(_LONG_ENOUGH_TO_ALIGN * width.lanes)
+    )
+    is_worth_it = builder.apply(ops.AND, is_long, builder.icmp("ne", peeled, i64(0)))
+    extra = builder.select(builder.icmp("ult", peeled, i64(last.fewest)), i64(width.lanes), i64(0))
+    return builder.select(
+        is_worth_it, emit(builder, ops.ADD, I64, builder.apply(ops.ADD, peeled, extra), guard.first), guard.end
+    )
+
+
+def _emit_stages(
+    plan: Plan, guard: Guard, stages: list[Stage], builder: Builder, state: list[Value], end: Value, trips: float
+) -> tuple[list[Value], list[Block]]:
+    headers = []
     for stage in stages:
-        emitter = _StageEmitter(plan, guard, stage, builder.new_block("vector.setup"))
+        emitter = _StageEmitter(plan, guard, stage, end, builder.new_block("vector.setup"))
         before, after = builder.block, builder.new_block("vector.end")
         builder.branch(emitter.may_run(builder, state[0]), emitter.lanes.setup.block, after, (3, 1))
-        reached = emitter.emit(state, max(1.0, trips / stage.width.trips) if stage is stages[0] else 2.0)
+        reached = emitter.emit(state, max(8.0, trips / stage.width.trips) if stage is stages[0] else 2.0)
         emitter.lanes.builder.jump(after)
         builder.move_to(after)
         last = emitter.lanes.builder.block
         state = [builder.phi(old.type, (new, last), (old, before)) for old, new in zip(state, reached, strict=True)]
         headers.append(emitter.header)
-    _resume(plan, guard, builder, state[0], dict(zip(phis, state[1:], strict=True)), stages[-1])
-    return headers
+    return state, headers
 
 
 def _resume(plan: Plan, guard: Guard, builder: Builder, trip: Value, values: dict[Step, Value], last: Stage) -> None:
@@ -47,10 +92,11 @@ def _resume(plan: Plan, guard: Guard, builder: Builder, trip: Value, values: dic
 
 
 class _StageEmitter:
-    def __init__(self, plan: Plan, guard: Guard, stage: Stage, setup: Block) -> None:
+    def __init__(self, plan: Plan, guard: Guard, stage: Stage, end: Value, setup: Block) -> None:
         self.plan = plan
         self.guard = guard
         self.stage = stage
+        self.end = end
         self.lanes = Lanes(plan.nest, stage.width, guard.invariants, setup)
         self.header = setup.function.add_block("vector.body")
 
@@ -61,7 +107,7 @@ class _StageEmitter:
             [each.substitute(stretch.width, trips) for each in options] for options in stretch.alternatives
         )
         is_safe = emit(guard.builder, ops.AND, I1, guard.holds, emit(guard.builder, ops.FREEZE, I1, apart))
-        left = builder.apply(ops.SUB, guard.end, trip)
+        left = builder.apply(ops.SUB, self.end, trip)
         return emit(builder, ops.AND, I1, is_safe, builder.icmp("sge", left, i64(self.stage.fewest)))
 
     def emit(self, state: list[Value], chunks: float) -> list[Value]:
@@ -82,7 +128,7 @@ class _StageEmitter:
 
     def _loop(self, initial: list[list[Value]], chunks: float) -> list[list[Value]]:
         """Gives the trip number and each recurrence's values as they are after the last chunk that passed its tests."""
-        lanes, builder, recurrences, end = self.lanes, self.lanes.builder, self.plan.recurrences, self.guard.end
+        lanes, builder, recurrences, end = self.lanes, self.lanes.builder, self.plan.recurrences, self.end
         width, setup = lanes.width, builder.block
         last_start = builder.apply(ops.SUB, end, i64(1 if width.is_masked else width.trips))
         builder.jump(self.header)
@@ -105,7 +151,7 @@ class _StageEmitter:
             *(lanes.carried[recipe] for recipe in recurrences),
         ]
         latch, goes_on = builder.block, builder.icmp("sle", following[0][0], last_start)
-        builder.branch(goes_on, self.header, lanes.exit, weights_for(1 - 1 / max(chunks, 1.5)))
+        builder.branch(goes_on, self.header, lanes.exit, weights_for(1 - 1 / chunks))
         builder.move_to(lanes.exit)
         results: list[list[Value]] = []
         for held, values in zip(phis, following, strict=True):

@@ -8,7 +8,7 @@ from lanewise.analysis.loops import Loop
 from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.targets import costs
-from lanewise.vectorizer.accesses import find_accesses, find_safe_loads
+from lanewise.vectorizer.accesses import Access, find_accesses, find_safe_loads
 from lanewise.vectorizer.counters import Cursor
 from lanewise.vectorizer.dependences import find_dependences
 from lanewise.vectorizer.forms import Forms
@@ -18,6 +18,10 @@ from lanewise.vectorizer.legality import check_steps
 from lanewise.vectorizer.masks import dissolve_ifs
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence
+from lanewise.vectorizer.recipes.control import NestedLoop
+from lanewise.vectorizer.recipes.memory import Contiguous
+from lanewise.vectorizer.recipes.reductions import Reduction
+from lanewise.vectorizer.recipes.scans import Scan
 from lanewise.vectorizer.recurrences import find_recurrences
 from lanewise.vectorizer.regroup import regroup
 from lanewise.vectorizer.schedule import accesses_in, schedule
@@ -41,8 +45,21 @@ class Plan:
         work += max(0, held - width.target.unit.registers) * (costs.LOAD + costs.STORE)
         return max([work, *(recipe.latency(width) for recipe in self.recurrences)]) / width.trips
 
+    def access_to_align(self) -> Access | None:
+        """The access that gains most from alignment, unless the bits of a result would then depend on addresses."""
+        if any(isinstance(recipe, NestedLoop) or _regroups_floats(recipe) for recipe in self.recipes):
+            return None
+        stretch = self.nest.stretch
+        contiguous = [each.access for each in self.recipes if isinstance(each, Contiguous) and not each.is_reversed]
+        known = [each for each in contiguous if each.place and stretch.is_invariant(stretch.at_first(each.place))]
+        return max(known, key=lambda access: (access.size, access.is_store), default=None)
+
     def finishing_cost(self, width: Width) -> float:
         return sum(recipe.finishing_cost(width) for recipe in self.recurrences)
+
+
+def _regroups_floats(recipe: Recipe) -> bool:
+    return isinstance(recipe, Reduction | Scan) and recipe.combiner.op in (ops.FADD, ops.FMUL)
 
 
 def find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:

@@ -22,6 +22,7 @@ USUAL_TRIPS = 64.0
 STRETCH_COST = 6.0  # of working out the stretch and entering the vector loop
 _GAIN = 0.93  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
 _UNPREDICTABLE = 0.3  # the share of a branch's rarer outcomes that we expect to be mispredicted
+_FUSED = 0.25  # of a check's cost is its own: it issues together with its comparison
 _LARGEST_BODY = 160  # recipes times parts: past this, compiling takes longer than interleaving is worth
 
 
@@ -51,7 +52,7 @@ def _work(items: Sequence[Item], nested_cost: Callable[[Loop], float]) -> float:
     total = 0.0
     for item in items:
         if isinstance(item, Step):
-            total += costs.scalar_cost(item.op, item.type, item.operands) * (0.5 if item.op.checks else 1)
+            total += costs.scalar_cost(item.op, item.type, item.operands) * (_FUSED if item.op.checks else 1)
         elif isinstance(item, If):
             misses = _UNPREDICTABLE * min(item.probability, 1 - item.probability) * isinstance(item.condition, Step)
             total += costs.BRANCH + misses * costs.MISPREDICTION + item.probability * _work(item.body, nested_cost)

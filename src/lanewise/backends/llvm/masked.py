@@ -73,12 +73,13 @@ class _Lowering:
     def _packed(self, value: Value, mask: Value) -> Value:
         builder, type = self.builder, value.type
         if self.target.unit.has_mask_registers:  # in a register: compressing to memory is microcoded on some cores
-            name = f"llvm.experimental.vector.compress.v{type.lanes}i{type.bits}"
-            integers = type.with_scalar(integer(type.bits))
-            compress = self.module.declare(name, integers, (integers, mask.type, integers), pure=True)
-            packed = builder.call(
-                integers, compress, builder.cast(ops.BITCAST, value, integers), mask, poison(integers)
-            )
+            whole = vector(integer(type.bits), max(type.lanes, 128 // type.bits))  # LLVM aborts on less
+            padding = [min(lane, type.lanes) for lane in range(whole.lanes)]
+            value = builder.cast(ops.BITCAST, builder.shuffle(value, None, padding), whole)
+            mask = builder.shuffle(mask, zero(mask.type), padding)
+            name = f"llvm.experimental.vector.compress.v{whole.lanes}i{type.bits}"
+            compress = self.module.declare(name, whole, (whole, mask.type, whole), pure=True)
+            packed = builder.shuffle(builder.call(whole, compress, value, mask, poison(whole)), None, range(type.lanes))
             return builder.cast(ops.BITCAST, packed, type)
         # AVX2 permutes eight 32-bit words, in an order that a table gives for each mask.
         each, eight = type.bits // 32, vector(I32, 8)
