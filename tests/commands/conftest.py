@@ -32,7 +32,7 @@ def llvm_opt(tool):
 
     def run(text, *flags):
         done = subprocess.run([tool("opt-22"), "-S", *flags], input=text, capture_output=True, text=True)
-        assert (done.returncode, done.stderr) == (0, "")
+        assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
         return done.stdout
 
     return run

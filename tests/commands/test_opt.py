@@ -122,11 +122,11 @@ def test_optnone_is_left_alone(opt):
 
 def test_the_flags_and_the_function_choose_the_processor(opt):
     def unit(text, *flags):
-        return re.search(r"lanes of (\w+)", opt(text, X86, "-remarks", *flags).errors)[1]
+        return re.search(r"SSE2|SSE4|AVX2|NEON", opt(text, X86, "-remarks", *flags).errors)[0]
 
     assert unit(loop()) == "SSE2"
     assert unit(loop(), "-mcpu=haswell") == "AVX2"
-    assert unit(loop(), "-mcpu=haswell", "-mattr=-avx2").startswith("SSE4")
+    assert unit(loop(), "-mcpu=haswell", "-mattr=-avx2") == "SSE4"
     assert unit(loop(attributes='"target-cpu"="x86-64"'), "-mcpu=haswell") == "SSE2"
     assert unit(loop(), "-mtriple=aarch64") == "NEON"
 

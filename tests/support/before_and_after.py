@@ -22,6 +22,7 @@ from lanewise.ir.types import DOUBLE, FLOAT, I1, I8, I32, I64, PTR, VOID, ArrayT
 from lanewise.ir.values import FALSE, GlobalVariable, Undef, const_aggregate, const_float, const_int, zero
 from lanewise.semantics.evaluation import UndefinedBehaviour
 from lanewise.semantics.interpreter import Interpreter, Stuck
+from lanewise.transforms.mem2reg import promote_slots
 
 DTYPES = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64, "float": np.float32, "double": np.float64}
 C_TYPES = {VOID: None, FLOAT: ctypes.c_float, DOUBLE: ctypes.c_double}
@@ -52,8 +53,11 @@ class Comparison:
         self._fill_globals(module)
         self.text = print_module(module)
         self._module = _with_stand_ins(self.text)
+        self._elements = {}
         self.inputs = {}
         for name, function in module.functions.items():
+            promote_slots(function)  # in this spare copy, to see what each pointer is used for
+            self._elements[name] = _element_types(function)
             if _is_callable(function) and (found := self._valid_inputs(name, trials, step_limit)):
                 self.inputs[name] = found
         self._before = _Compiled(self._module) if self.inputs else None
@@ -97,14 +101,16 @@ class Comparison:
         function = self._module.functions[name]
         found = []
         for attempt in range(4 * trials if function.arguments else 1):
-            inputs = self._made_up(function, is_long=not found and attempt < trials, overlaps=attempt % 3 == 1)
+            inputs = self._made_up(function, is_long=not attempt, overlaps=attempt % 3 == 1)
             interpreter = Interpreter(function, step_limit=step_limit)
             try:
                 result = interpreter.run(*inputs.bind([buffer.copy() for buffer in inputs.buffers]))
             except UndefinedBehaviour:
                 continue
             except Stuck:
-                break
+                if attempt:
+                    break
+                continue
             if (result is not None or function.return_type is VOID) and not interpreter.memory.holds_poison:
                 found.append(inputs)
             if len(found) == trials:
@@ -112,14 +118,12 @@ class Comparison:
         return found
 
     def _made_up(self, function, is_long, overlaps):
-        elements = _element_types(function)
         # A product that may be reordered could overflow in one order only.
         is_multiplied = any(_is_product(phi) for block in function.blocks for phi in block.phis)
         inputs = Inputs([], [])
         shared = {}  # the buffer that pointers to each type may all point into
-        for argument in function.arguments:
+        for argument, element in zip(function.arguments, self._elements[function.name], strict=True):
             if argument.type is PTR:
-                element = elements.get(argument, I32)
                 if overlaps and not argument.noalias and element in shared:
                     inputs.arguments.append(Pointer(shared[element], MARGIN + self._random.randint(-5, 5)))
                     continue
@@ -153,7 +157,7 @@ def _element_types(function):
             type = instr.type if instr.op is ops.LOAD else instr.operands[0].type
             for base in underlying_objects(instr.operands[-1]):
                 types.setdefault(base, type.scalar)
-    return types
+    return [types.get(argument, I32) for argument in function.arguments]
 
 
 def _with_stand_ins(text):

@@ -11,6 +11,7 @@ from lanewise.analysis.probability_reports import block_frequency_report, branch
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir.annotations import forget_moved_variables
 from lanewise.ir.instructions import Function, Module
+from lanewise.ir.spelling import global_name
 from lanewise.ir.verifier import verify
 from lanewise.optimizer import Pass, optimize
 from lanewise.targets.target import Target
@@ -98,7 +99,7 @@ class Pipeline:
         if settings.remarks:
             for verdict in verdicts:
                 outcome = f"vectorized, {verdict.lanes} lanes" if verdict.vectorized else "not vectorized"
-                print(f"remark: a loop of @{function.name}: {outcome}: {verdict.reason}", file=sys.stderr)
+                print(f"remark: a loop of {global_name(function.name)}: {outcome}: {verdict.reason}", file=sys.stderr)
         return bool(verdicts)
 
 

@@ -25,6 +25,7 @@ from lanewise.ir.reading.operands import OperandReader
 from lanewise.ir.reading.scope import Scope
 from lanewise.ir.reading.terms import TermReader
 from lanewise.ir.reading.tokens import ParseError, Tokens, Unsupported, has_sigil, is_number, name_of
+from lanewise.ir.spelling import attribute_group
 from lanewise.ir.values import Global, GlobalVariable
 
 __all__ = ["ParseError", "parse_module"]
@@ -169,10 +170,7 @@ class _ModuleReader:
         members += self.attributes.attributes()
         if not tokens.accept("}"):
             raise tokens.expected("an attribute or `}`")
-        spellings = (
-            member.replace("align ", "align=") if member.startswith("align ") else member for member in members
-        )
-        self.module.numbered[name] = f"{{ {' '.join(spellings)} }}"
+        self.module.numbered[name] = attribute_group(members)
 
     def _metadata(self, span: range) -> None:
         name = self.tokens.take()

@@ -10,7 +10,7 @@ from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr, Module
 from lanewise.ir.intrinsics import ADDRESS_OPERAND, intrinsic_name
 from lanewise.ir.numbering import Numbering
-from lanewise.ir.spelling import constant_text, flag_words, global_name, identifier, quote
+from lanewise.ir.spelling import attribute_group, constant_text, flag_words, global_name, identifier, quote
 from lanewise.ir.types import VOID, FloatType, PointerType, Type
 from lanewise.ir.values import Argument, Constant, GlobalVariable, Local, Value
 
@@ -166,8 +166,9 @@ class _FunctionPrinter:
         return _words("define", signature, metadata) if is_definition else _words("declare", metadata, signature)
 
     def _attribute_group(self, attributes: Sequence[str]) -> str:
-        text = " ".join(attributes)
-        return self.numbering.shared("#", f"{{ {text} }}") if text and self.numbering else text
+        if attributes and self.numbering:
+            return self.numbering.shared("#", attribute_group(attributes))
+        return " ".join(attributes)
 
     def _value(self, value: Value) -> str:
         text = self.names.get(value)

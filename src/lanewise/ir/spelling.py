@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from functools import cache
 
 from lanewise.ir import flags
@@ -43,6 +44,15 @@ def identifier(name: str) -> str:
 def global_name(name: str) -> str:
     """An unnamed global keeps its number, since text that is passed through may refer to it."""
     return "@" + (name if name.isascii() and name.isdigit() else identifier(name))
+
+
+def attribute_group(attributes: Iterable[str]) -> str:
+    """Two attributes are spelled with `=` in a group, and there only."""
+    words = (
+        word.replace(" ", "=").replace("(", "=").rstrip(")") if word.startswith(("align ", "alignstack(")) else word
+        for word in attributes
+    )
+    return f"{{ {' '.join(words)} }}"
 
 
 @cache

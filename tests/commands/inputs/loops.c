@@ -155,7 +155,9 @@ void narrow_counter(int *a, int n) {
   for (int i = 0; i < n; i++) a[at++] = i;
 }
 
-static int clamp(const int *v, int high) { return *v < 0 ? 0 : *v > high ? high : *v; }
+__attribute__((always_inline)) static inline int clamp(const int *v, int high) {
+  return *v < 0 ? 0 : *v > high ? high : *v;
+}
 
 void clamp_all(int *a, int high, int n) {
   for (int i = 0; i < n; i++) {

@@ -74,7 +74,7 @@ class AttributeReader:
         if word == "align":
             return f"align {self._alignment()}"
         if word == "alignstack":
-            return f"alignstack={self._alignment()}"  # as a group spells it
+            return f"alignstack({self._alignment()})"
         if word in ("range", "dereferenceable", "dereferenceable_or_null", *_WITH_TYPE):
             tokens.expect("(")
             argument = self._argument(word)

@@ -123,7 +123,7 @@ class HeaderReader:
         first = tokens.index
         while self._placement_clause():
             pass
-        # `align` is read as an attribute, but a group can't hold it in this spelling.
+        # A function's alignment looks like an attribute, but isn't one.
         alignment = [word for word in attributes if word.startswith("align ")]
         function.trailer = " ".join(filter(None, [*alignment, tokens.text_from(first)]))
         function.attributes = dict(key_and_value(word) for word in attributes if word not in alignment)
