@@ -21,7 +21,8 @@ from lanewise.runtime import compiled as disk
 from lanewise.runtime.calls import BIND, BinderState, words
 from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.fingerprints import fingerprint
-from lanewise.runtime.loader import LOCK, runtime_address
+from lanewise.runtime.loader import runtime_address
+from lanewise.runtime.lock import compiling
 from lanewise.runtime.processor import chosen_model
 from lanewise.runtime.specialization import Call, Specialization
 
@@ -58,7 +59,7 @@ class Dispatcher:
 
         arguments = self._bind(given, keywords)
         try:
-            with LOCK:
+            with compiling():
                 return Optimized(self._kernel, arguments, self._kinds(arguments), self._variable, overlapping=False)
         except CompileError as error:
             raise error.with_traceback(None) from None
@@ -72,7 +73,7 @@ class Dispatcher:
         return call()
 
     def _overlap(self, /, *arguments: object) -> object:
-        with LOCK:
+        with compiling():
             cautious = self._specialization(arguments, overlapping=True)
             self._specialization(arguments, overlapping=False).set_overlapping(cautious.front)
         return cautious(*arguments)
@@ -98,7 +99,7 @@ class Dispatcher:
         return tuple(kinds)
 
     def _prepare_bound(self, arguments: Sequence[object]) -> Callable[[], Any]:
-        with LOCK:
+        with compiling():
             specialization = self._specialization(arguments, overlapping=False)
             if not self._is_variadic:  # an entry point can't tell `f((1, 2))` from `f(1, 2)`
                 self._put_first(specialization)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, 
 from lanewise.errors import CompileError, DeviceError
 from lanewise.frontend.source import Definition
 from lanewise.runtime.calls import NativeCallable, vectorcalled
+from lanewise.runtime.lock import compiling
 
 if TYPE_CHECKING:
     from lanewise.dispatch import Dispatcher
@@ -45,6 +46,7 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
         functools.update_wrapper(self, function)
         self.definition = Definition(function, options.fastmath)
         self.options = options
+        self._made_dispatcher: Dispatcher | None = None
         self._disabled = os.environ.get("LANEWISE_DISABLE_JIT", "0") not in ("", "0")
 
     @property
@@ -77,12 +79,11 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
 
     @property
     def _dispatcher(self) -> Dispatcher:
-        from lanewise.dispatch import Dispatcher
+        with compiling():
+            from lanewise.dispatch import Dispatcher
 
-        # If two threads get here at once, both use the first one's.
-        state = vars(self)
-        dispatcher: Dispatcher = state.get("_made") or state.setdefault("_made", Dispatcher(self))
-        return dispatcher
+            self._made_dispatcher = self._made_dispatcher or Dispatcher(self)
+            return self._made_dispatcher
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., _Result]:
         return self if instance is None else MethodType(self, instance)

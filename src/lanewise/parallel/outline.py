@@ -86,6 +86,7 @@ class Outlined:
         code.loc = plan.origin
         code.function.linkage = "internal"
         self.functions.append(code.function)
+        code.generate_with_care()
         number, count, piece_stop = code.arguments
         starts: dict[Instr, Value] = {}
         for induction in plan.inductions:

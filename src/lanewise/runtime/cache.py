@@ -9,9 +9,9 @@ import json
 import os
 import sys
 import tempfile
+from _blake2 import blake2b  # as `hashlib` has it, without the 3 ms that loading OpenSSL takes
 from contextlib import suppress
 from functools import cache
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ def folder() -> Path:
 
 def key_for(*parts: object) -> str:
     """Names an entry by the `repr` of what it was made from, and by the software that made it."""
-    return sha256(ascii((_software(), parts)).encode()).hexdigest()
+    return _digest(ascii((_software(), parts)).encode())
 
 
 def read(key: str) -> tuple[Any, bytes] | None:
@@ -91,8 +91,12 @@ def _path(key: str) -> Path:
     return folder() / key[0] / (key + _SUFFIX)
 
 
+def _digest(data: bytes) -> str:
+    return blake2b(data, digest_size=32).hexdigest()
+
+
 def _checksum(key: str, payload: bytes) -> bytes:
-    return sha256(key.encode() + payload).hexdigest().encode() + b"\n"
+    return _digest(key.encode() + payload).encode() + b"\n"
 
 
 def _is_private(status: os.stat_result) -> bool:
@@ -121,11 +125,13 @@ def _trim(shard: Path) -> None:
 @cache
 def _software() -> str:
     """Our own files stand in for our version, so that editing the compiler drops what it compiled."""
-    sources = []
-    for parent, folders, names in os.walk(Path(__file__).parent.parent):
-        folders[:] = [name for name in folders if name != "__pycache__"]
-        for name in names:
-            with suppress(FileNotFoundError):  # an editor's scratch file
-                status = os.stat(os.path.join(parent, name))
-                sources.append((name, status.st_size, status.st_mtime_ns))
-    return sha256(ascii((sorted(sources), sys.version, np.__version__, llvmlite.__version__)).encode()).hexdigest()
+    files, folders = [], [os.path.dirname(os.path.dirname(__file__))]
+    while folders:
+        for entry in os.scandir(folders.pop()):
+            if entry.is_file():
+                with suppress(FileNotFoundError):  # an editor's scratch file
+                    status = entry.stat()
+                    files.append(f"{entry.name} {status.st_size} {status.st_mtime_ns}")
+            elif entry.is_dir() and entry.name != "__pycache__":
+                folders.append(entry.path)
+    return _digest(ascii((sorted(files), sys.version, np.__version__, llvmlite.__version__)).encode())

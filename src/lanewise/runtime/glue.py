@@ -26,8 +26,13 @@ class Glue(Builder):
         self.module = module
         self.arguments = [Argument(type, label) for label, type in parameters.items()]
         self.function = module.add(Function(name, return_type, self.arguments))
-        self.function.attributes["nounwind"] = None
+        # For code like this, LLVM's quick code generator takes half the time and loses a nanosecond or two.
+        self.function.attributes = dict.fromkeys(("nounwind", "noinline", "optnone"))
         super().__init__(self.function.add_block("entry"))
+
+    def generate_with_care(self) -> None:
+        """For a function whose own speed matters."""
+        del self.function.attributes["optnone"]
 
     @classmethod
     def inside_of(cls, module: Module, block: Block, loc: Location) -> Glue:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import sys
-import threading
 from functools import cache
 from importlib import import_module
 from itertools import count
@@ -16,14 +14,10 @@ import llvmlite.binding as llvm
 from lanewise.backends.llvm.machine import Machine, host, initialize_host
 from lanewise.runtime import cache as disk
 from lanewise.runtime import cpython, threads
+from lanewise.runtime.lock import compiling
 
 if TYPE_CHECKING:
     from lanewise.ir.instructions import Module
-
-# Held while anything compiles or loads. A fork waits for it, so a child never inherits half-done work.
-LOCK = threading.RLock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 # The symbol `lanewise_heap_collect` is defined by `build` in the module `heap` of this package, and so on.
 _RUNTIME_PREFIX = "lanewise_"
@@ -53,7 +47,7 @@ class Library:
     __slots__ = ("_tracker",)
 
     def __init__(self, code: ObjectCode) -> None:
-        with LOCK:
+        with compiling():
             builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
             for name in code.imports:
                 if name.startswith(_RUNTIME_PREFIX):
@@ -71,7 +65,7 @@ class Library:
 
 
 def runtime_address(symbol: str) -> int:
-    with LOCK:
+    with compiling():
         return _runtime_part(symbol.split("_")[1]).address(symbol)
 
 

@@ -34,6 +34,7 @@ def build(module: Module) -> None:
 
 def _define(module: Module, op: Op, type: Type) -> None:
     code = Glue(module, symbol(op, type), type, terms=PTR, count=I64)
+    code.generate_with_care()
     terms, count = code.arguments
     group, remaining = vector(type, SPARE), code.spill([count])
     with code.forever() as done:
