@@ -10,12 +10,15 @@ from lanewise.transforms.accumulators import drop_saturations
 from lanewise.transforms.carrying import carry_stores
 from lanewise.transforms.combine.combiner import combine
 from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.fast_copy import add_fast_copies
+from lanewise.transforms.guarding import rotate_loops
 from lanewise.transforms.gvn import number_values
 from lanewise.transforms.inlining import callees_first, inline_calls
 from lanewise.transforms.interchange import interchange_loops
 from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.narrow import narrow
 from lanewise.transforms.prove import prove
+from lanewise.transforms.reassociation import shorten_recurrences
 from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
 from lanewise.transforms.unrolling import unroll_short_loops
@@ -32,17 +35,19 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
     while run(unroll_short_loops):
         run(*_CLEAN_UP)
     if run(prove):
-        run(combine, simplify_cfg, number_values)
+        run(combine, simplify_cfg, combine, number_values)
     run(eliminate_dead_code)
     if run(interchange_loops, hoist_invariants, carry_stores):
-        run(combine, number_values, prove, simplify_cfg)
+        run(number_values, prove, simplify_cfg, combine)
     run(eliminate_dead_code)
     if run(drop_saturations):
-        run(simplify_cfg, combine, number_values, prove)
+        run(simplify_cfg, number_values, prove, combine)
     if run(narrow):  # the combiner would undo it
         run(number_values, hoist_invariants, eliminate_dead_code)
-    if vectorize and run(vectorize):
-        run(number_values, hoist_invariants, simplify_cfg, eliminate_dead_code)
+    if vectorize:
+        if run(vectorize):
+            run(number_values, hoist_invariants)
+        run(add_fast_copies, rotate_loops, simplify_cfg, eliminate_dead_code, shorten_recurrences)
     function.blocks = reverse_postorder(function)
 
 
@@ -67,7 +72,7 @@ class _Runner:
     def __call__(self, *passes: Pass) -> bool:
         changed = False
         for step in passes:
-            changed |= step(self._function)
+            changed |= combine(self._function, self._check) if step is combine else step(self._function)
             if self._check:
                 self._verify(step)
         return changed

@@ -54,7 +54,7 @@ def is_private(value: Value) -> bool:
 
 
 def is_real_array(base: Value) -> bool:
-    """Whether an element's base has its extents' worth of memory on every path, as one that may be unassigned doesn't."""
+    """Whether an element's base has the memory that its extents promise, unlike a variable that may be unassigned."""
     if isinstance(base, Instr) and base.op is ops.PHI:
         sources = underlying_objects(base)
         return all(isinstance(source, Argument) or is_private(source) for source in sources)

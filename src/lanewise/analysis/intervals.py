@@ -72,6 +72,10 @@ def _corners(function: Callable[[int, int], int], first: Interval, second: Inter
     return min(values), max(values)
 
 
+def multiply(first: Interval, second: Interval) -> Interval:
+    return _corners(mul, first, second)
+
+
 def _shift(function: Callable[[int, int], int], width: int, value: Interval, count: Interval) -> Interval:
     return _corners(function, value, meet((0, width - 1), count))  # any other count gives poison
 
@@ -128,7 +132,7 @@ def _absolute(_: int, value: Interval, __: Interval) -> Interval:
 
 
 def _fixed_product(_: int, first: Interval, second: Interval, scale: Interval) -> Interval:
-    low, high = _corners(mul, first, second)
+    low, high = multiply(first, second)
     return low >> scale[0], -(-high >> scale[0])  # LLVM leaves the rounding open
 
 
@@ -144,7 +148,7 @@ def _rules() -> dict[Op, _Rule]:
     rules: dict[Op, _Rule] = {
         ops.ADD: lambda _, a, b: (a[0] + b[0], a[1] + b[1]),
         ops.SUB: lambda _, a, b: (a[0] - b[1], a[1] - b[0]),
-        ops.MUL: lambda _, a, b: _corners(mul, a, b),
+        ops.MUL: lambda _, a, b: multiply(a, b),
         ops.SHL: lambda width, a, b: _shift(lshift, width, a, b),
         ops.ASHR: lambda width, a, b: _shift(rshift, width, a, b),
         ops.LSHR: lambda width, a, b: _shift(rshift, width, as_unsigned(a, width), b),

@@ -8,9 +8,10 @@ from functools import reduce
 from lanewise.analysis.implications import edge_condition, entry_condition, parts_of
 from lanewise.analysis.inductions import induction_of
 from lanewise.analysis.inequalities import Choice, Inequalities, Scope
-from lanewise.analysis.intervals import Interval, full, has_rule, join, meet, result_interval
+from lanewise.analysis.intervals import Interval, contains, full, has_rule, join, meet, result_interval
 from lanewise.analysis.linear import Linear
 from lanewise.analysis.loops import Loop, Loops
+from lanewise.analysis.products import corner_bounds
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.flags import DISJOINT
@@ -37,7 +38,7 @@ def is_integer(value: Value) -> bool:
 class Survey(Inequalities):
     """The facts about a function, given `invariants` for the phis of its loops, which one walk can't find."""
 
-    __slots__ = ("_dominators", "_edges", "_points", "exact")
+    __slots__ = ("_dominators", "_edges", "_points", "_products", "exact")
 
     def __init__(
         self, function: Function, dominators: Dominators, loops: Loops, invariants: Mapping[Instr, Invariant]
@@ -46,6 +47,7 @@ class Survey(Inequalities):
         self._dominators = dominators
         self._points: dict[Instr, int] = {}
         self._edges: dict[tuple[Block, Block], int] = {}
+        self._products: dict[Value, tuple[Linear, Linear]] = {}
         self.exact: set[Instr] = set()  # the arithmetic that never wraps
         for argument in filter(is_integer, function.arguments):
             self.form(argument)
@@ -162,11 +164,17 @@ class Survey(Inequalities):
         form = _combination(instr, forms, intervals) if exact else None
         if form is not None and len(form.terms) <= _MOST_TERMS:
             self.forms[instr] = form
+            if self._products and (
+                bounds := corner_bounds(form, self._products, lambda atom: self.interval(atom, point))
+            ):
+                self.intervals[instr] = meet(self.intervals[instr], bounds)
             return
         result = self.form(instr)
         if exact and len(forms) == 2:
             for axiom in _axioms(instr, result, forms, intervals):
                 self.add_axiom(instr, axiom)
+        if exact and (instr.op is ops.MUL or instr.op is ops.MUL_CHECKED):
+            self._products[instr] = forms[0], forms[1]
         if instr.op is ops.SMIN or instr.op is ops.SMAX:
             cases = [(operand, point) for operand in instr.operands]
             self.choices[instr] = Choice(cases, sign=1 if instr.op is ops.SMIN else -1)
@@ -264,7 +272,9 @@ def _combination(instr: Instr, forms: list[Linear], intervals: list[Interval]) -
         return first.times(last.constant)
     if op is ops.SHL and 0 <= last.constant < instr.type.bits:
         return first.times(1 << last.constant)
-    return first.times(-1).offset(-1) if op is ops.XOR and last.constant == -1 else None
+    # Flipping all the bits that a value can have subtracts it from the mask.
+    is_full_mask = is_power_of_two(last.constant + 1) and contains((0, last.constant), intervals[0])
+    return last.minus(first) if op is ops.XOR and (last.constant == -1 or is_full_mask) else None
 
 
 def _axioms(instr: Instr, result: Linear, forms: list[Linear], intervals: list[Interval]) -> list[Linear]:

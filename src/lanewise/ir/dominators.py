@@ -43,6 +43,8 @@ class Dominators:
             changed = False
             for block in self.order[1:]:
                 known = [source for source in block.predecessors if source in self.parent]
+                if len(known) > 2:
+                    known.sort(key=self.position.__getitem__, reverse=True)  # so that the search climbs only once
                 parent = known[0]
                 for source in known[1:]:
                     parent = self.common(parent, source)

@@ -36,31 +36,30 @@ def callees_first(roots: Iterable[Function]) -> list[Function]:
         callee = next((function for function in callees if function.blocks and function not in seen), None)
         if callee:
             seen.add(callee)
-            stack.append((callee, filter(None, [instr.callee for instr in _calls(callee)])))
+            stack.append((callee, filter(None, [instr.callee for instr in callee.instructions()])))
         elif stack.pop() and caller:
             order.append(caller)
     return order
-
-
-def _calls(function: Function) -> list[Instr]:
-    return [instr for block in function.blocks for instr in block.body if instr.op is ops.CALL]
 
 
 def inline_calls(function: Function) -> bool:
     """Inlines small callees, and local ones of any reasonable size. Calls that this brings in are left."""
     sizes: dict[Function, int | None] = {}
     budget = _LARGEST_CALLER
-    # From the last, so that each instruction moves to a new block only once.
-    for call in reversed(_calls(function)):
-        callee = call.callee
-        if callee is None or not callee.blocks:
-            continue
-        if callee not in sizes:
-            sizes[callee] = _size_if_inlinable(callee, function)
-        size = sizes[callee]
-        if size is not None and size <= budget and _is_plain_call(call, callee):
-            _inline(call, callee)
-            budget -= size
+    for block in list(function.blocks):
+        # From the last, so that each instruction moves to a new block only once.
+        following: list[Instr] = []
+        for instr in reversed(block.body):
+            callee = instr.callee
+            if callee and callee.blocks and callee not in sizes:
+                sizes[callee] = _size_if_inlinable(callee, function)
+            size = sizes.get(callee) if callee else None
+            if callee and size and size <= budget and _is_plain_call(instr, callee):
+                _inline(instr, callee, following[::-1])
+                following = []
+                budget -= size
+            else:
+                following.append(instr)
     return budget < _LARGEST_CALLER
 
 
@@ -99,14 +98,13 @@ def _is_plain_call(call: Instr, callee: Function) -> bool:
     return call.type is callee.return_type and [operand.type for operand in call.operands[1:]] == types
 
 
-def _inline(call: Instr, callee: Function) -> None:
+def _inline(call: Instr, callee: Function, following: list[Instr]) -> None:
     block = call.block
     function = block.function
     values: dict[Value, Value] = dict(zip(callee.arguments, call.operands[1:], strict=True))
     copies = clone_blocks(callee.blocks, function, values)
     after = function.add_block(f"after.{callee.name}")
-    body = block.body
-    hand_over(body[body.index(call) + 1 :], block, after)
+    hand_over(following, block, after)
     Builder(block, loc=call.loc).jump(copies[callee.entry])
     results: list[tuple[Value, Block]] = []
     for copy in copies.values():

@@ -52,6 +52,11 @@ def _dedicate_exits(loop: Loop, loops: Loops) -> None:
             loops.adopt(split_edges(leaving, target, "exit"), loop.around(target))
 
 
+def has_hint(loop: Loop, *names: str) -> bool:
+    hints = loop.header.origin and loop.header.origin.hints
+    return bool(hints and any(name in names for name, _ in hints.properties))
+
+
 def exit_blocks(loop: Loop) -> list[Block]:
     return list(dict.fromkeys(target for _, target in loop.exits()))
 

@@ -14,7 +14,7 @@ from lanewise.ir.values import FALSE, ConstInt, Value, const_int
 from lanewise.semantics.folder import fold
 from lanewise.transforms.cloning import copy_loop
 from lanewise.transforms.edges import jump_instead, remove_unreachable_blocks
-from lanewise.transforms.loop_form import close_loop, simple_loops
+from lanewise.transforms.loop_form import close_loop, has_hint, simple_loops
 
 _MOST_TRIPS = 8  # a longer loop can fill vectors by itself
 _MOST_SHIFTING_TRIPS = 32  # unless it shifts by its counter, as CORDIC does: constant counts are much cheaper
@@ -37,7 +37,7 @@ def unroll_short_loops(function: Function) -> bool:
 
 def _choose(loop: Loop) -> tuple[Block, Block, int] | None:
     """If it is worth unrolling: the block that tests its counter, where that leaves to, and after how many trips."""
-    if not loop.parent or loop.children or _is_forbidden(loop):
+    if not loop.parent or loop.children or has_hint(loop, "llvm.loop.unroll.disable", "llvm.loop.vectorize.enable"):
         return None
     for block in (loop.header, loop.latches[0]):
         test = exit_test(loop, block)
@@ -45,11 +45,6 @@ def _choose(loop: Loop) -> tuple[Block, Block, int] | None:
         if test and trips is not None and trips * sum(len(block.body) for block in loop.blocks) <= _LARGEST_RESULT:
             return block, test.exit, trips
     return None
-
-
-def _is_forbidden(loop: Loop) -> bool:
-    hints = loop.header.origin and loop.header.origin.hints
-    return bool(hints and (hints.vectorize or any(name == "llvm.loop.unroll.disable" for name, _ in hints.properties)))
 
 
 def _trip_count(test: ExitTest) -> int | None:
@@ -94,13 +89,13 @@ def _unroll(loop: Loop, tester: Block, exit: Block, trips: int) -> None:
     """The loop itself is left as the last, partial trip, on which the test fails."""
     onward = next(target for target in tester.successors if target is not exit)
     for _ in range(trips):
-        copies = peel(loop)
+        copies = _peel(loop)
         copy = copies[tester]
         jump_instead(copy, onward if onward is loop.header else copies[onward])
     jump_instead(tester, exit)
 
 
-def peel(loop: Loop) -> dict[Block, Block]:
+def _peel(loop: Loop) -> dict[Block, Block]:
     """Puts a copy of the first trip ahead of a closed loop that has one way in and one latch."""
     header, latch = loop.header, loop.latches[0]
     entering = next(block for block in header.predecessors if block is not latch)
