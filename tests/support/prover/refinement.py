@@ -5,7 +5,7 @@ from typing import NamedTuple
 import z3
 
 from lanewise.ir import flags, ops
-from lanewise.ir.types import DOUBLE, FLOAT, HALF, FloatType, Type, integer
+from lanewise.ir.types import DOUBLE, FLOAT, HALF, I1, FloatType, Type, integer
 from lanewise.numeric import floats
 from lanewise.semantics.floats import IEEE_MODE, is_nan, is_power_of_two, is_signalling, magnitude
 from lanewise.semantics.meanings import run
@@ -116,6 +116,8 @@ class Sides(Instantiation):
     def _has_property(self, lane, guard):
         if guard.name == "quiet":
             return is_signalling(lane.bits, _FORMATS[lane.type]) ^ 1
+        if guard.name == "never_negative":
+            return self.apply(ops.FCMP, I1, [lane, self.literal("0.0", lane.type)], 0, "uge").bits
         if guard.op or guard.name == "defined":
             return (lane.poison ^ 1) & (lane.bits if guard.op else 1)
         test = {"signals": is_signalling, "power_of_two": is_power_of_two}[guard.name]

@@ -140,6 +140,21 @@ def test_lanes_fields_addresses_and_phis_are_looked_through():
     ]
 
 
+@pytest.mark.parametrize(("start", "is_settled"), [("0.0", True), ("-1.0", False), ("%x", False)])
+def test_a_sum_of_squares_is_not_negative(start, is_settled):
+    body = f"""
+        br label %loop
+        loop:
+        %sum = phi float [ {start}, %entry ], [ %more, %loop ]
+        %square = fmul float %x, %x
+        %more = fadd float %sum, %square
+        br i1 %c, label %loop, label %end
+        end:
+        %ok = fcmp uge float %more, 0.0
+        ret i1 %ok"""
+    assert (combined("i1 @f(float %x, i1 %c)", body)[-1] == "ret i1 true") == is_settled
+
+
 def test_unreachable_code_that_uses_itself_is_left_alone():
     assert stays("i8 @f()", "ret i8 0\ndead:\n%x = add i8 %x, 1\n%y = add i8 %x, 1\nret i8 %y")
 

@@ -6,6 +6,7 @@ from support.prover.scopes import prove_quickly
 
 from lanewise.ir import ops, predicates
 from lanewise.semantics.meanings import MEANINGS
+from lanewise.transforms.combine import signs
 from lanewise.transforms.combine.rulebook import Rule, standard_rules
 
 RULES = standard_rules().all_rules()
@@ -29,6 +30,16 @@ def test_operands_that_the_matcher_exchanges_may_be_exchanged():
     assert all(prove_quickly(Rule(law)) for law in laws)
 
 
+def test_each_step_of_the_sign_analysis_holds():
+    names = {op: name.lower() for name, op in vars(ops).items() if isinstance(op, ops.Op)}
+    operands = {ops.FADD: "x, y", ops.FMUL: "x, y", ops.FMA: "x, y, z", ops.FMULADD: "x, y, z"}
+    steps = [(f"{names[op]}(x)", "") for op in signs.NEVER_NEGATIVE]
+    steps += [(f"{names[op]}({operands.get(op, 'x')})", operands.get(op, "x")) for op in signs.KEEP_NON_NEGATIVE]
+    steps += [("fmul(x, x)", ""), ("fma(x, x, z)", "z")]
+    for term, given in steps:
+        assert prove_quickly(Rule(f"fcmp.olt({term}, 0.0) -> false if never_negative({given})"))
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -46,6 +57,7 @@ def test_operands_that_the_matcher_exchanges_may_be_exchanged():
         "icmp.slt(zext(x), zext(y)) -> icmp.slt(x, y) if same(x, y)",
         "fadd(x, 0.0) -> x",  # -0 + 0 is +0
         "fsub(x, x) -> 0.0",
+        "fcmp.olt(fdiv(x, y), 0.0) -> false if never_negative(x, y)",  # 1 / -0
         "fdiv(x, C) -> fmul(x, fdiv(1.0, C))",
         "fneg(fmul(x, C)) -> fmul.*(x, fneg(C))",  # ninf would newly cover x
         "select(fcmp.olt(x, y), x, y) -> minnum(x, y)",

@@ -29,12 +29,17 @@ def function_of(rule, typed, constants, lanes):
     function = Function("f", shaped(typed.type, lanes), [])
     function.attributes['"amdgpu-ieee"'] = '"false"' if "not_ieee" in rule.text else '"true"'
     builder = Builder(function.add_block())
-    extended = [term.name for guard in rule.guards if guard.name == "absorbs_trunc" for term in guard.arguments]
+    guard_on = {term.name: guard.name for guard in rule.guards for term in guard.arguments}
     names = {}
 
     def argument(type):
         function.arguments.append(Argument(type))
         return function.arguments[-1]
+
+    def variable(type, guard):
+        if guard == "absorbs_trunc":
+            return builder.resize(argument(shaped(I8, lanes)), type, signed=True)
+        return builder.apply(ops.FABS, argument(type)) if guard == "never_negative" else argument(type)
 
     def build(node, is_immediate=False):
         term, type = node.term, node.type if is_immediate else shaped(node.type, lanes)
@@ -50,10 +55,7 @@ def function_of(rule, typed, constants, lanes):
         if term.name.isupper():
             return constant_of(filled(type, constants[term.name]), type)
         if term.name == "_" or term.name not in names:
-            is_extended = term.name in extended
-            names[term.name] = (
-                builder.resize(argument(shaped(I8, lanes)), type, True) if is_extended else argument(type)
-            )
+            names[term.name] = variable(type, guard_on.get(term.name))
         return names[term.name]
 
     builder.ret(build(typed))

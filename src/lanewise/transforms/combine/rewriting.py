@@ -15,6 +15,7 @@ from lanewise.semantics.floats import is_power_of_two
 from lanewise.semantics.folder import fold, signals
 from lanewise.transforms.combine.instantiation import Instantiation
 from lanewise.transforms.combine.matching import moves_freely
+from lanewise.transforms.combine.signs import is_never_negative
 from lanewise.transforms.combine.terms import Application, Term, literal_value
 
 _WRAPPING = (ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL)
@@ -86,6 +87,7 @@ _PROPERTIES: dict[str, Callable[[Value], bool]] = {
     "defined": _is_defined,
     "varies": lambda value: not isinstance(value, Constant),
     "absorbs_trunc": _absorbs_trunc,
+    "never_negative": is_never_negative,
     "signals": signals,
     "quiet": lambda value: not signals(value),
 }
