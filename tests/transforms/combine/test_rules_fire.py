@@ -38,7 +38,7 @@ def function_of(rule, typed, constants, lanes):
 
     def variable(type, guard):
         if guard == "absorbs_trunc":
-            return builder.resize(argument(shaped(I8, lanes)), type, signed=True)
+            return builder.apply(ops.MUL, argument(type), literal_value("3", type))
         return builder.apply(ops.FABS, argument(type)) if guard == "never_negative" else argument(type)
 
     def build(node, is_immediate=False):

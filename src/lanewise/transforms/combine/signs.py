@@ -14,7 +14,7 @@ _MOST_VISITED = 32
 
 
 def is_never_negative(value: Value) -> bool:
-    """A NaN and -0 are not below zero. A loop's phi is assumed to qualify, which holds by induction if all else does."""
+    """A NaN and -0 are not below zero. A loop's phi is assumed to qualify: it does by induction, if all else does."""
     reached = [value]
     for current in reached:
         sources = _sources(current)

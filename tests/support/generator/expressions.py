@@ -1,0 +1,239 @@
+"""Typed expressions, and the parameters that they need.
+
+NumPy itself says what type an expression has. Wherever paths meet, both have one type, so that the promotion rule for
+joins, which is a stated difference from Python, never changes a value.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+import lanewise
+
+NAMESPACE = {"np": np, "math": math, "lw": lanewise}
+FLOATS = (np.float64, np.float32)
+INTEGERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.uint16, np.uint32, np.uint64)
+DTYPE_WEIGHTS = dict(zip(FLOATS + INTEGERS, (5, 6, 4, 5, 3, 2, 3, 1, 1, 1), strict=True))
+
+
+class Expr(NamedTuple):
+    text: str
+    type: type
+
+    def __format__(self, spec):
+        return self.text
+
+
+class Index(NamedTuple):
+    """A loop variable, which lies in range(bound)."""
+
+    name: str
+    bound: str
+
+
+class Array:
+    """A parameter. `role` says what it holds: data, flags, rare flags, or indices and counts below a bound."""
+
+    def __init__(self, name, dtype, role, rank, layout):
+        self.name, self.dtype, self.role, self.layout = name, dtype, role, layout
+        self.lengths = [[] for _ in range(rank)]  # for each axis, what it must hold, as expressions in n and m
+        self.is_written = False
+
+
+def is_float(type):
+    return type is float or type in FLOATS
+
+
+def spelled(type):
+    return type.__name__ if type in (int, float, bool) else f"np.{type.__name__}"
+
+
+def typed(template, *operands):
+    """The expression with NumPy's type for it. None if NumPy refuses it, or it is of a type that we don't generate."""
+    samples = {f"x{number}": operand.type(1) for number, operand in enumerate(operands)}
+    try:
+        with np.errstate(all="ignore"):
+            result = type(eval(template.format(*samples), NAMESPACE | samples))
+    except (TypeError, OverflowError):
+        return None
+    return Expr(template.format(*operands), result) if result in (int, float, *FLOATS, *INTEGERS) else None
+
+
+_ANY_NUMBER = {
+    "({} + {})": 10, "({} - {})": 7, "({} * {})": 7, "({} / {})": 1, "({} // {})": 0.5, "({} % {})": 0.5,
+    "(-{})": 1, "abs({})": 2, "np.minimum({}, {})": 0.7, "np.maximum({}, {})": 0.7, "({} * ({} > 0))": 0.5,
+}
+_INTEGER_ONLY = {
+
+        "({} & {})": 2,
+        "({} | {})": 1,
+        "({} ^ {})": 2,
+        "(~{})": 0.5,
+        "({} >> 1)": 1.5,
+        "({} << 2)": 1,
+        "({} >> 7)": 0.5
+    ,
+    "({} >> ({} & 7))": 0.5, "({} << ({} & 3))": 0.5, "({} // 4)": 0.7, "({} % 8)": 0.7, "({} // 3)": 0.7,
+    "({} % 10)": 0.7, "int({})": 3, "float({})": 0.5, "(({} + {} + 1) >> 1)": 0.5,
+}
+_FLOAT_ONLY = {
+    "np.sqrt({})": 1, "math.sqrt(abs({}))": 1, "np.floor({})": 0.5, "np.rint({})": 0.3, "({} * 0.5)": 2,
+    "({} / 4)": 0.7, "float({})": 1, "int({})": 0.3, "math.floor({})": 0.2,
+}
+_ALIKE = {"min({}, {})": 3, "max({}, {})": 3, "min(max({}, {}), {})": 1, "lw.med3({}, {}, {})": 0.5}
+
+
+class Expressions:
+    def __init__(self, choices):
+        self.choices = choices
+        self.palette = [choices.weighted(DTYPE_WEIGHTS)]
+        while len(self.palette) < 3 and choices.chance(0.4):
+            self.palette.append(choices.weighted(DTYPE_WEIGHTS))
+        self.arrays = []
+        self.scalars = {}  # types by name
+        self.indices = []  # of the loops around this place, outermost first
+        self.locals = []
+
+    def dtype(self):
+        return self.choices.pick(*self.palette)
+
+    def integer_dtype(self):
+        dtype = self.dtype()
+        return np.int32 if is_float(dtype) else dtype
+
+    def new_array(self, dtype, role="data", rank=1):
+        layout = self.choices.weighted({"C": 18, "strided": 1, "reversed": 1, "F": 4 * (rank - 1)})
+        self.arrays.append(Array(f"a{len(self.arrays)}", dtype, role, rank, layout))
+        return self.arrays[-1]
+
+    def some_array(self, rank, for_store=False):
+        """Reads and writes mostly keep to their own arrays, since a dependence tends to leave the loop scalar."""
+        mixed = self.choices.chance(0.12)
+        usable = [a for a in self.arrays if a.role == "data" and len(a.lengths) == rank]
+        usable = [a for a in usable if mixed or not (a.is_written or for_store)]
+        reuse = usable and self.choices.chance(0.9 if mixed else 0.5)
+        return self.choices.pick(*usable) if reuse else self.new_array(self.dtype(), rank=rank)
+
+    def at(self, array, *subscripts):
+        """`subscripts` are pairs of a text and the length that it needs."""
+        for lengths, (_, length) in zip(array.lengths, subscripts, strict=True):
+            lengths.append(length)
+        return Expr(f"{array.name}[{', '.join(text for text, _ in subscripts)}]", array.dtype)
+
+    def element(self, for_store=False):
+        if len(self.indices) > 1 and self.choices.chance(0.9 if for_store else 0.5):
+            pair = self.indices[-2:] if self.choices.chance(0.5) else self.indices[:-3:-1]
+            array, subscripts = self.some_array(2, for_store), [self.subscript(index) for index in pair]
+        elif len(self.indices) > 1 and self.choices.chance(0.4):
+            (i, i_bound), (k, k_bound) = self.indices[-2:]
+            sliding, flat = (
+                (f"{i} + {k}", f"{i_bound} + {k_bound} - 1"),
+                (f"{k} * {i_bound} + {i}", f"{i_bound} * {k_bound}"),
+            )
+            array, subscripts = self.some_array(1, for_store), [self.choices.pick(sliding, flat)]
+        else:
+            array, subscripts = self.some_array(1, for_store), [self.subscript(self.choices.pick(*self.indices))]
+        array.is_written |= for_store
+        return self.at(array, *subscripts)
+
+    def subscript(self, index):
+        i, bound = index
+        form = self.choices.weighted(
+            {
+                "{i}": 40, "{i} + {c}": 6, "{i} - {c}": 3, "{bound} - 1 - {i}": 2, "-1 - {i}": 1, "{c} * {i}": 2,
+
+                    "2 * {i} + 1": 2,
+                    "{i} // 2": 0.5,
+                    "({i} + {c}) % {bound}": 0.5,
+                    "{c}": 0.7,
+                    "{i} + m": 1,
+                    "gather": 3
+                ,
+            }
+        )
+        if form == "gather":
+            return self.at(self.new_array(self.choices.pick(np.int64, np.int32, np.uint8), "indices"), index).text, "n"
+        c = self.choices.pick(1, 2, 3, 4, 8, 17) if "{c}" in form else 0
+        text = form.format(i=i, bound=bound, c=c)
+        needs = {"{i} + {c}": f"{bound} + {c}", "{i} - {c}": f"max({bound}, {c})", "{c}": f"{c} + 1"}
+        needs |= {"{c} * {i}": f"{c} * ({bound} - 1) + 1", "2 * {i} + 1": f"2 * {bound}", "{i} + m": f"{bound} + m"}
+        return text, needs.get(form, bound)
+
+    def scalar(self):
+        name = f"p{len(self.scalars)}"
+        dtype = self.dtype()
+        self.scalars[name] = (float if is_float(dtype) else int) if self.choices.chance(0.5) else dtype
+        return Expr(name, self.scalars[name])
+
+    def constant(self, type):
+        numbers = ("1.0", "0.0", "-0.0", "0.1", "2.5", "-3.0") if is_float(type) else ("1", "0", "2", "3", "7", "100")
+        text = self.choices.pick(*numbers)
+        return Expr(text if type in (int, float) else f"{spelled(type)}({text})", type)
+
+    def leaf(self):
+        kind = self.choices.weighted({"element": 10, "local": 5 * bool(self.locals), "scalar": 1, "index": 1})
+        if kind == "local" and self.locals:
+            return self.choices.pick(*self.locals)
+        if kind == "index":
+            return Expr(self.choices.pick(*self.indices).name, int)
+        return self.scalar() if kind == "scalar" else self.element()
+
+    def value(self, depth=2):
+        with self.choices.span():
+            if depth == 0 or not self.choices.chance(0.6):
+                return self.leaf()
+            kind = self.choices.weighted({"operator": 14, "alike": 3, "choice": 1.5, "cast": 1.5})
+            first = self.value(depth - 1)
+            if kind == "cast":
+                return self.cast(first, self.dtype())
+            if kind == "choice":
+                return Expr(
+                    f"({first} if {self.condition(depth - 1)} else {self.operand_like(first, depth)})", first.type
+                )
+            if kind == "alike":
+                template = self.choices.weighted(_ALIKE)
+                rest = [self.operand_like(first, depth) for _ in range(template.count("{}") - 1)]
+                return Expr(template.format(first, *rest), first.type)
+            template = self.choices.weighted(_ANY_NUMBER | (_FLOAT_ONLY if is_float(first.type) else _INTEGER_ONLY))
+            rest = [self.operand(first, depth) for _ in range(template.count("{}") - 1)]
+            return typed(template, first, *rest) or first
+
+    def operand(self, other, depth):
+        is_constant = self.choices.chance(0.25)
+        return self.constant(float if is_float(other.type) else int) if is_constant else self.value(depth - 1)
+
+    def operand_like(self, other, depth):
+        return self.constant(other.type) if self.choices.chance(0.3) else self.value_of(other.type, depth - 1)
+
+    def value_of(self, type, depth=2):
+        return self.cast(self.value(depth), type)
+
+    def cast(self, value, type):
+        if value.type is type:
+            return value
+        if is_float(value.type) and not is_float(type):
+            # A float out of range gives any NumPy integer, so only its class is converted.
+            return Expr(f"{spelled(type)}({value} > 0.5)", type)
+        if value.type is int and type in INTEGERS and not self.choices.chance(0.1):
+            return Expr(f"{spelled(type)}({value} & 127)", type)  # else it mostly raises
+        return Expr(f"{spelled(type)}({value})", type)
+
+    def flag(self, role):
+        array = self.new_array(self.choices.pick(np.bool_, np.uint8, self.dtype()), role)
+        element = self.at(array, self.choices.pick(*self.indices[::-1]))
+        return element.text if array.dtype is np.bool_ else f"{element} > 0"
+
+    def condition(self, depth=1):
+        with self.choices.span():
+            kind = self.choices.weighted({"compare": 10, "flag": 6, "join": 2 * depth, "not": depth, "uniform": 0.7})
+            if kind == "flag":
+                return self.flag("flags")
+            if kind == "uniform":
+                return f"{self.scalar()} > 0"
+            if kind == "join" and depth:
+                return f"({self.condition(0)} {self.choices.pick('and', 'or')} {self.condition(0)})"
+            if kind == "not" and depth:
+                return f"not ({self.condition(0)})"
+            left = self.value(depth)
+            return f"{left} {self.choices.pick('>', '<', '>=', '<=', '==', '!=')} {self.operand(left, depth + 1)}"

@@ -1,0 +1,123 @@
+"""Arguments for a generated kernel. Each array touches a page that faults, so a stray access shows at once."""
+
+import ctypes
+import math
+import mmap
+from functools import cache
+
+import numpy as np
+
+from support.generator.expressions import is_float
+
+# Around every vector width, with interleaving, and around an epilogue's.
+TRIP_COUNTS = (
+    (0, 1, 2, 3),
+    (4, 5, 7, 8, 9),
+    (15, 16, 17, 24),
+    (31, 32, 33, 47),
+    (63, 64, 65, 77),
+    (96, 127, 128, 129),
+    (161, 255, 256, 257, 300),
+)
+_SPECIAL_FLOATS = (math.nan, math.inf, -math.inf, 0.0, -0.0, 1e-40, 3e38, -3e38)
+_PROT_NONE = 0
+
+
+@cache
+def _guarded(number, pages):
+    """Bytes between two pages that can't be touched. Each `number` has its own, which is used again and again."""
+    region = np.frombuffer(mmap.mmap(-1, (pages + 2) * mmap.PAGESIZE), np.uint8)
+    for guard in (region[: mmap.PAGESIZE], region[-mmap.PAGESIZE :]):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), mmap.PAGESIZE, _PROT_NONE) == 0
+    return region[mmap.PAGESIZE : -mmap.PAGESIZE]
+
+
+def _placed(number, content, at_end):
+    region = _guarded(number, 1 << (content.nbytes // mmap.PAGESIZE).bit_length())
+    start = len(region) - content.nbytes if at_end else 0
+    placed = region[start : start + content.nbytes].view(content.dtype)
+    placed[:] = content
+    return placed
+
+
+def _numbers(rng, dtype, count, style):
+    if is_float(dtype):
+        if style == "ties":
+            return rng.choice([0.0, -0.0, 1.0, -1.0, 2.0][: rng.integers(2, 6)], count).astype(dtype)
+        values = rng.normal(0, 3, count)
+        specials = rng.choice(_SPECIAL_FLOATS, count)
+    else:
+        info = np.iinfo(dtype)
+        if style == "wide":
+            return rng.integers(info.min, info.max, count, dtype, endpoint=True)
+        spread = 3 if style == "ties" else 100
+        values = rng.integers(max(info.min, -spread), spread, count, dtype)
+        specials = rng.choice(np.array([info.min, info.min + 1, info.max - 1, info.max, 0], dtype), count)
+    if style == "rising":
+        values.sort()
+    if style == "positive":
+        values = abs(values) + 1
+    share = {"special": 0.2, "one special": 1.5 / max(count, 1)}.get(style, 0)
+    return np.where(rng.random(count) < share, specials, values).astype(dtype)
+
+
+def _content(rng, array, count, n, m, style):
+    if array.role == "data":
+        return _numbers(rng, array.dtype, count, style)
+    if array.role == "counts":
+        return rng.integers(0, m + 1, count)
+    if array.role == "indices":
+        least = -n if array.dtype is not np.uint8 and rng.random() < 0.3 else 0
+        indices = rng.integers(least, max(min(n, rng.choice((3, 256, 256))), 1), count)
+        if count and rng.random() < 0.1:
+            indices[rng.integers(count)] = n + 20
+        return indices.astype(array.dtype)
+    shares = (0, 0.03, 0.5, 0.5, 0.97, 1) if array.role == "flags" else (0, 1 / max(count, 1), 2 / max(count, 1))
+    return (rng.random(count) < rng.choice(shares)).astype(array.dtype)
+
+
+def _view(flat, shape, layout):
+    if layout == "strided":
+        return np.lib.stride_tricks.as_strided(flat, shape, 2 * np.array(np.empty(shape, flat.dtype).strides))
+    view = flat[: math.prod(shape)].reshape(shape, order="F" if layout == "F" else "C")
+    return view[::-1] if layout == "reversed" else view
+
+
+class Inputs:
+    """The arguments for one run, and all the memory behind them. The same `seed` gives the same ones anew."""
+
+    def __init__(self, program, seed):
+        rng = np.random.default_rng(seed)
+        is_nest = "inner_loop" in program.shapes
+        counts = TRIP_COUNTS[: 5 if is_nest else None]
+        n, m = int(rng.choice(counts[seed % len(counts)])), int(rng.choice((0, 1, 2, 3, 5, 9, 18, 35)))
+        style = str(rng.choice(("plain", "plain", "positive", "ties", "rising", "wide", "special", "one special")))
+        self.arguments = [n, m]
+        for type in program.scalars.values():
+            dtype = {int: np.int16, float: np.float64}.get(type, type)
+            self.arguments.append(type(_numbers(rng, dtype, 4, style)[0]))
+
+        short = rng.choice(program.arrays) if program.arrays and rng.random() < 0.12 else None
+        overlaps = rng.random() < 0.1
+        self.memory = []
+        self.notes = [f"n={n}, m={m}, {style} values"]
+        for number, array in enumerate(program.arrays):
+            shape = [max(0, *(eval(length, {"n": n, "m": m}) for length in axis)) for axis in array.lengths]
+            if array is short:
+                shape[-1] = max(0, shape[-1] - int(rng.choice((1, 2, 9))))
+                self.notes.append(f"{array.name} is short")
+            count = max(0, 2 * math.prod(shape) - 1) if array.layout == "strided" else math.prod(shape)
+            flat = _placed(number, _content(rng, array, count, n, m, style), at_end=rng.random() < 0.7)
+            if overlaps and array.role == "data":
+                flat = self._overlapping(rng, program, flat)
+            self.memory.append(flat)
+            self.arguments.append(_view(flat, shape, array.layout))
+
+    def _overlapping(self, rng, program, flat):
+        """Part of an earlier array's memory in place of `flat`, if one has room."""
+        for array, earlier in zip(program.arrays, self.memory, strict=False):
+            if array.role == "data" and earlier.dtype == flat.dtype and len(earlier) >= len(flat):
+                offset = min(len(earlier) - len(flat), int(rng.choice((0, 1, 3, 8))))
+                self.notes.append(f"a{len(self.memory)} lies {offset} elements into {array.name}")
+                return earlier[offset : offset + len(flat)]
+        return flat

@@ -1,0 +1,278 @@
+"""Kernels, put together from the shapes of loop that the vectorizer knows, and a few that it must refuse."""
+
+import textwrap
+from collections import Counter
+from contextlib import contextmanager
+
+import numpy as np
+
+from support.generator.expressions import INTEGERS, Expr, Expressions, Index, is_float, spelled, typed
+
+_RESULTS = "<results>"
+_OUTER_RANGES = {
+    "range(n)": 20, "range(1, n)": 2, "range(n - 1, -1, -1)": 2, "range(0, n, 2)": 1, "range(n - 1, 0, -3)": 0.5,
+    "range(m, n)": 1, "range(0, n, m + 1)": 0.3, "len": 8, "while": 1,
+}
+_INNER_RANGES = {
+    ("range(m)", "m"): 10, ("range(3)", "3"): 2, ("range({i})", "n"): 2, ("range({i} + 1, n)", "n"): 2,
+    ("range(m - 1, -1, -1)", "m"): 1, ("range(min({i}, m))", "m"): 1, ("range({count})", "m"): 3,
+}
+
+
+def indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+class Program(Expressions):
+    """Each shape gives the lines of a loop's body, and declares what it carries from one trip to the next."""
+
+    def __init__(self, choices):
+        super().__init__(choices)
+        self.shapes = Counter()
+        self.exact_types = True  # false once a Python scalar meets a NumPy one, which changes the returned type
+        self._names = 0
+        self._declared = []  # ahead of the loop being written: (variable, its first value)
+        self._results = self._declared
+
+        loop = self._outer_loop()
+        parameters = ", ".join(["n", "m", *self.scalars, *(array.name for array in self.arrays)])
+        body = [*(f"{variable} = {start}" for variable, start in self._results), *loop, f"return {_RESULTS}"]
+        results = ", ".join(variable.text for variable, _ in self._results) or "None"
+        self.source = "\n".join([f"def kernel({parameters}):", *indented(body), ""]).replace(_RESULTS, results)
+
+    def __str__(self):
+        kinds = [f"{name}: {spelled(type)}" for name, type in self.scalars.items()]
+        kinds += [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
+        return self.source + textwrap.fill(", ".join(kinds), 116, initial_indent="# ", subsequent_indent="# ")
+
+    def _name(self, prefix):
+        self._names += 1
+        return f"{prefix}{self._names}"
+
+    def _carried(self, type, start=None):
+        if start is None:
+            start = self.constant(type)
+            if self.choices.chance(0.25):
+                start = self.cast(self.scalar(), type)
+        variable = Expr(self._name("s"), type)
+        self._declared.append((variable, start))
+        return variable
+
+    @contextmanager
+    def _scope(self):
+        outer = list(self.locals)
+        yield
+        self.locals = outer
+
+    def _outer_loop(self):
+        self.indices = [Index("i", "n")]
+        form = self.choices.weighted(_OUTER_RANGES)
+        body = self._block(2, may_continue=form != "while")
+        if form == "while":
+            return ["i = 0", "while i < n:", *indented([*body, "i += 1"])]
+        if form == "len":
+            exact = [array.name for array in self.arrays if [set(axis) for axis in array.lengths] == [{"n"}]]
+            form = f"range(len({exact[0]}))" if exact else "range(n)"
+        return [f"for i in {form}:", *indented(body)]
+
+    def _block(self, depth, may_continue=False):
+        with self._scope():
+            lines = []
+            if may_continue and self.choices.chance(0.05):
+                lines += [f"if {self.condition()}:", "    continue"]
+            lines += self._statement(depth)
+            for _ in range(3):
+                with self.choices.span():
+                    if not self.choices.chance(0.2 + 0.12 * depth):
+                        break
+                    lines += self._statement(depth)
+            return lines
+
+    def _statement(self, depth):
+        nests = depth > 0 and len(self.indices) < 3
+        weights = {self._store: 9, self._reduction: 7, self._extreme: 4, self._selection: 4, self._local: 3}
+        weights |= {self._recurrence: 2, self._induction: 1.5, self._exit: 2.5, self._scan: 1, self._compaction: 1.2}
+        weights |= {self._interleaved: 1, self._feedback: 0.5}
+        if depth:
+            weights[self._branch] = 6
+        if nests:
+            weights |= {self._inner_loop: 5 / len(self.indices) ** 2, self._inner_while: 1.5 / len(self.indices) ** 2}
+        with self.choices.span():
+            shape = self.choices.weighted(weights)
+            self.shapes[shape.__name__.strip("_")] += 1
+            return shape(depth)
+
+    def _assign(self, target, value):
+        """An integer goes into an array as it is, to wrap or raise there; a float out of range is left open."""
+        if not is_float(target.type) and (is_float(value.type) or not self.choices.chance(0.25)):
+            value = self.cast(value, target.type)
+        return f"{target} = {value}"
+
+    def _output(self, value):
+        """A store to a new array, at the innermost two indices."""
+        dtype = {int: np.int64, float: np.float64}.get(value.type, value.type)
+        array = self.new_array(dtype, rank=len(self.indices[-2:]))
+        array.is_written = True
+        return f"{self.at(array, *self.indices[-2:])} = {value}"
+
+    def _using(self, variable):
+        value = typed(self.choices.pick("{}", "({} + {})", "({} - {})"), variable, self.leaf()) or variable
+        self.locals.append(variable)
+        return self._output(value)
+
+    def _store(self, depth):
+        value, target = self.value(3), self.element(for_store=True)
+        if self.choices.chance(0.25):
+            return [f"{target} {self.choices.pick('+', '-', '*')}= {self.cast(value, target.type)}"]
+        return [self._assign(target, value)]
+
+    def _local(self, depth):
+        value = self.value()
+        variable = Expr(self._name("t"), value.type)
+        lines = [f"{variable} = {value}"]
+        self.locals.append(variable)
+        if self.choices.chance(0.4):
+            lines += [f"if {self.condition()}:", f"    {variable} = {self.value_of(value.type)}"]
+        return lines + self._statement(depth)
+
+    def _branch(self, depth):
+        lines = [f"if {self.condition()}:", *indented(self._block(depth - 1))]
+        if self.choices.chance(0.15):
+            lines += [f"elif {self.condition()}:", *indented(self._block(depth - 1))]
+        if self.choices.chance(0.4):
+            lines += ["else:", *indented(self._block(depth - 1))]
+        return lines
+
+    def _reduction(self, depth):
+        value = self.value()
+        operators = {"+": 8, "-": 2, "*": 1} | ({} if is_float(value.type) else {"&": 1, "|": 1, "^": 1})
+        operator = self.choices.weighted(operators)
+        if len(self.indices) == 1 and self.choices.chance(0.3):
+            self.exact_types = False
+            total = self._carried(value.type, "1.0" if is_float(value.type) else "1")
+        else:
+            total = self._carried(value.type)
+        forms = {"{s} {op}= {x}": 8, "{s} = {x} {op} {s}": 1, "{s} = {s} {op} {x} {op} {x}": 1}
+        return [self.choices.weighted(forms).format(s=total, op=operator, x=value)]
+
+    def _extreme(self, depth):
+        value = self.value()
+        best = self._carried(value.type)
+        form = self.choices.weighted({"max({s}, {x})": 3, "min({s}, {x})": 3, "min({x}, {s})": 1, "if": 3, "arg": 5})
+        if form not in ("if", "arg"):
+            return [f"{best} = {form.format(s=best, x=value)}"]
+        lines = [f"if {value} {self.choices.pick('>', '<', '>=', '<=')} {best}:", f"    {best} = {value}"]
+        if form == "arg":
+            lines.append(f"    {self._carried(int, '-1')} = {self.indices[-1].name}")
+            if self.choices.chance(0.2):
+                other = self.value(1)
+                lines.append(f"    {self._carried(other.type)} = {other}")
+        return lines
+
+    def _selection(self, depth):
+        form = self.choices.weighted({"count": 4, "any": 2, "last index": 2, "last value": 2, "first": 1, "final": 1})
+        if form == "final":
+            value = self.value()
+            return [f"{self._carried(value.type)} = {value}"]
+        condition, i = self.condition(), self.indices[-1].name
+        if form == "count":
+            update = f"{self._carried(self.choices.pick(int, self.dtype()))} += 1"
+        elif form == "any":
+            update = f"{self._carried(int)} = {self.choices.pick('5', '0')}"
+        elif form == "last value":
+            value = self.value()
+            update = f"{self._carried(value.type)} = {value}"
+        else:
+            found = self._carried(int, "-1")
+            condition, update = f"{found} < 0 and {condition}" if form == "first" else condition, f"{found} = {i}"
+        return [f"if {condition}:", f"    {update}"]
+
+    def _recurrence(self, depth):
+        value = self.value()
+        previous = self._carried(value.type)
+        if self.choices.chance(0.3):
+            older = self._carried(value.type)
+            return [self._using(older), f"{older} = {previous}", f"{previous} = {value}"]
+        return [self._using(previous), f"{previous} = {value}"]
+
+    def _feedback(self, depth):
+        state = self._carried(self.dtype())
+        self.locals.append(state)
+        return [f"{state} = {self.cast(typed('({} * 3 + {})', state, self.value()) or state, state.type)}"]
+
+    def _induction(self, depth):
+        counter = self._carried(self.choices.pick(int, self.dtype()))
+        step = self.cast(self.scalar(), counter.type) if self.choices.chance(0.2) else self.constant(counter.type)
+        lines = [self._using(counter), f"{counter} {self.choices.pick('+', '-')}= {step}"]
+        return lines[::-1] if self.choices.chance(0.5) else lines
+
+    def _exit(self, depth):
+        condition = self.condition() if self.choices.chance(0.3) else self.flag("rare")
+        leave = self.choices.weighted({"break": 5, f"return {_RESULTS}": 2, "raise ValueError('found')": 1})
+        noted = [f"{self._carried(int, '-1')} = {self.indices[-1].name}"] if self.choices.chance(0.7) else []
+        return [f"if {condition}:", *indented([*noted, leave])]
+
+    def _scan(self, depth):
+        value = self.value()
+        total = self._carried(value.type)
+        update = self.choices.weighted({"{s} + {x}": 5, "max({s}, {x})": 1, "min({s}, {x})": 1})
+        lines = [f"{total} = {update.format(s=total, x=value)}", self._using(total)]
+        return lines[::-1] if self.choices.chance(0.3) else lines
+
+    def _compaction(self, depth):
+        condition, count = self.condition(), self._carried(int, "0")
+        array = self.new_array(self.dtype())
+        packed = self.at(array, (count.text, self.indices[-1].bound))
+        array.is_written = not self.choices.chance(0.25)
+        move = self._assign(packed, self.value()) if array.is_written else self._output(packed)
+        return [f"if {condition}:", f"    {move}", f"    {count} += 1"]
+
+    def _interleaved(self, depth):
+        (i, bound), size = self.indices[-1], self.choices.pick(2, 3, 4)
+        source, target = self.new_array(self.dtype()), self.new_array(self.dtype())
+        target.is_written = True
+        members = [member for member in range(size) if member == 0 or not self.choices.chance(0.15)]
+        places = [(f"{size} * {i} + {member}", f"{size} * ({bound} - 1) + {member} + 1") for member in members]
+        self.locals += [self.at(source, place) for place in places]
+        pairs = zip(places, self.locals[::-1], strict=False)
+        return [self._assign(self.at(target, at), typed("({} + {})", old, self.leaf()) or old) for at, old in pairs]
+
+    @contextmanager
+    def _nested(self, lines):
+        """Puts the inner loop's variables ahead of `lines`, and a use of each behind them."""
+        outer = self._declared
+        declared = self._declared = []
+        yield
+        self._declared = outer
+        lines[:0] = [f"{variable} = {start}" for variable, start in declared]
+        for variable, _ in declared:
+            if self.choices.chance(0.25) and (is_float(variable.type) or variable.type in INTEGERS):
+                lines.append(f"{self._carried(variable.type)} += {variable}")
+            else:
+                lines.append(self._using(variable))
+
+    def _inner_loop(self, depth):
+        form, bound = self.choices.weighted(_INNER_RANGES)
+        count = self.at(self.new_array(np.int64, "counts"), self.indices[-1]) if "count" in form else None
+        name, lines = self._name("k"), []
+        with self._nested(lines):
+            lines.append(f"for {name} in {form.format(i=self.indices[0].name, count=count)}:")
+            self.indices.append(Index(name, bound))
+            lines += indented(self._block(depth - 1, may_continue=True))
+            self.indices.pop()
+        return lines
+
+    def _inner_while(self, depth):
+        value, lines = self.value(1), []
+        with self._nested(lines):
+            state, trips = self._carried(value.type, value), self._carried(int, "0")
+            if is_float(value.type):
+                test, update = f"abs({state}) < 50", f"{state} * {state} + {self.value_of(value.type, 0)}"
+            else:
+                halved_or_tripled = f"{state} >> 1 if {state} % 2 == 0 else 3 * {state} + 1"
+                test, update = f"{state} > 1", self.choices.pick(f"{state} >> 1", halved_or_tripled)
+            self.indices.append(Index(trips.text, "m"))
+            body = [f"{state} = {update}", *(self._block(0) if self.choices.chance(0.4) else []), f"{trips} += 1"]
+            self.indices.pop()
+            lines += [f"while {trips} < m and {test}:", *indented(body)]
+        return lines
