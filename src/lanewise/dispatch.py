@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from lanewise.pipeline import Optimized
 
 _LONGEST_CHAIN = 64
+_ATTEMPTS = 4
 
 
 class Dispatcher:
@@ -111,18 +112,25 @@ class Dispatcher:
         for candidate in reversed(candidates):
             if candidate.renew(arguments, kinds):
                 return candidate
-        if candidates:
-            self._variable = self._variable.union(candidates[-1].changed_constants(arguments))
-        compiled = self._load_or_compile(arguments, kinds, overlapping)
+        for _ in range(_ATTEMPTS):  # another thread may rebind a capture while we compile
+            if candidates:
+                self._variable = self._variable.union(candidates[-1].changed_constants(arguments))
+            compiled = self._load_or_compile(arguments, kinds, overlapping)
+            self._warn(compiled)
+            miss = self._on_overlap if overlapping else self._on_miss
+            candidates.append(Specialization(compiled, self._function, miss, self._on_overlap))
+            if candidates[-1].renew(arguments, kinds):
+                return candidates[-1]
+        raise CompileError(
+            f"a value that {self._function.__qualname__} reads from outside changes each time it is looked at",
+            fix="pass it as an argument",
+        )
+
+    def _warn(self, compiled: Compiled) -> None:
         for message, file, line in compiled.warnings:
             if (message, file, line) not in self._warned:
                 warnings.warn_explicit(message, WrapWarning, file, line)
                 self._warned.add((message, file, line))
-        specialization = Specialization(compiled, self._function, arguments, kinds)
-        specialization.set_next(self._on_overlap if overlapping else self._on_miss)
-        specialization.set_overlapping(self._on_overlap)
-        candidates.append(specialization)
-        return specialization
 
     def _load_or_compile(self, arguments: Sequence[object], kinds: Sequence[Kind], overlapping: bool) -> Compiled:
         use_disk = self._kernel.options.cache
@@ -133,7 +141,7 @@ class Dispatcher:
 
         compiled = Optimized(self._kernel, arguments, kinds, self._variable, overlapping).compiled()
         if use_disk:
-            disk.store(request, compiled, self._function, arguments)
+            disk.store(request, compiled)
         return compiled
 
     def _put_first(self, specialization: Specialization) -> None:

@@ -15,6 +15,7 @@ from lanewise.numeric.kinds import Kind
 from lanewise.optimizer import optimize, tidy
 from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.entry import add_entry
+from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.loader import ObjectCode
 from lanewise.runtime.processor import check_known, chosen_model, runnable
 from lanewise.runtime.workload import ShortCall, short_call
@@ -84,11 +85,14 @@ class Optimized:
         self.function.linkage = "internal"
         add_entry(translation, self.kinds, frame_words(failures), self.short, self.overlapping)
         raised = {tuple(site): path for site, path in translation.raises.items()}
+        passed = [capture for capture in translation.captures if capture.kind is not None]
+        constant = [capture for capture in translation.captures if capture.kind is None]
         return Compiled(
             ObjectCode.generate(self.module, runnable(self.model)),
             translation.result,
-            [capture.path for capture in translation.captures if capture.kind is not None],
-            [capture.path for capture in translation.captures if capture.kind is None],
+            [capture.path for capture in passed],
+            [capture.path for capture in constant],
+            [fingerprint(capture.kind or capture.value) for capture in (*constant, *passed)],
             failures,
             {number: raised[failure[:2]] for number, failure in enumerate(failures) if failure[:2] in raised},
             translation.warnings,

@@ -61,6 +61,15 @@ def test_the_key_covers_captures_callees_options_and_the_processor(cache_folder,
     assert len(compilations) == 7
 
 
+@pytest.mark.parametrize(
+    "argument", [None, "text", np.float32, np.dtype("u1"), np.sqrt, helper, lw.Q(1, 7), Pair(1, ())]
+)
+def test_a_constant_argument_does_not_prevent_caching(cache_folder, compilations, argument):
+    for _ in range(2):
+        assert lw.jit(lambda x, _: x + 1)(1, argument) == 2
+    assert len(compilations) == 1
+
+
 def test_it_can_be_turned_off(cache_folder):
     kernel = lw.jit(cache=False)(lambda x: x + 1)
     assert kernel(1) == 2 and not cache_folder.exists()

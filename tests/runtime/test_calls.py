@@ -224,3 +224,25 @@ def test_the_jit_can_be_turned_off(monkeypatch):
 def test_misuse_of_the_decorator_is_explained(use, error, words):
     with pytest.raises(error, match=words):
         use()
+
+
+@pytest.mark.parametrize("format", [lw.Q(1, 15), lw.UQ(40, 24), lw.Q(3, 100), lw.UQ(128, 0)], ids=repr)
+def test_fixed_point_values_go_in_and_out_natively(format):
+    extremes = [format.from_raw(raw) for raw in (format.spec.low, 1, format.spec.high)]
+    array = format.array(extremes)
+    for value in (*extremes, extremes[0] * extremes[2]):
+        result = same(value)
+        assert (result.raw, result.format, result.declared) == (value.raw, value.format, value.declared)
+        assert python_calls(lambda value=value: same(value)) == []
+    assert same(array) is array and same(array) is array
+    assert python_calls(lambda: same(array)) == []
+
+    @lw.jit
+    def backwards(a, format):
+        copy = format.zeros(len(a))
+        for i in range(len(a)):
+            copy[i] = a[-1 - i]
+        return copy, a[::-1]
+
+    for result in backwards(array, format):
+        assert result.format is format and list(result) == extremes[::-1]

@@ -2,6 +2,7 @@
 
 import types
 import weakref
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -117,3 +118,35 @@ def test_a_deleted_global_is_an_error_and_no_crash(monkeypatch):
     monkeypatch.delitem(globals(), "TABLE")
     with pytest.raises((lw.CompileError, NameError), match="TABLE"):
         kernel(0)
+
+
+def test_a_value_that_changes_while_compiling_is_not_built_in():
+    class Clock:
+        now = 0
+
+        @property
+        def tick(self):
+            self.now += 1
+            return self.now
+
+    clock = Clock()
+    kernel = lw.jit(lambda: clock.tick)
+    assert [kernel() - clock.now for _ in range(3)] == [0, 0, 0]
+
+
+def test_a_class_that_is_defined_again(rebind):
+    kernel = lw.jit(lambda x: Result(x))  # noqa: F821
+    for _ in range(2):
+        cls = namedtuple("Result", "value")
+        rebind("Result", cls)
+        assert type(kernel(1)) is cls
+
+
+def test_functions_as_arguments_bring_their_captures(compilations):
+    def adder(amount):
+        return lambda x: x + amount
+
+    kernel = lw.jit(lambda function, x: function(x))
+    functions = [adder(1), lw.jit(adder(2)), adder(1), abs]
+    assert [kernel(function, -10) for function in functions * 2] == [-9, -8, -9, 10] * 2
+    assert len(compilations) == 3

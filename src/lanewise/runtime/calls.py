@@ -21,7 +21,8 @@ class EntryState:
     EXCEPTION = 2  # makes the exception for a status and a frame
     GUARDS = 3
     GUARD_COUNT = 4
-    OBJECTS = 5  # from here on, the classes and constants that `kinds` lists
+    OBJECTS = 5  # an array of the classes and constants that `objects_for` lists
+    WORDS = 6
 
 
 class BinderState:

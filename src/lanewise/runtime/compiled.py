@@ -6,7 +6,7 @@ second entry, whose key also covers what those paths lead to.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -29,25 +29,18 @@ class Compiled(NamedTuple):
     result: Kind
     passed: list[Path]  # the captures that are hidden arguments
     constant: list[Path]  # those that are compiled in
+    fingerprints: list[str]  # of the constants and then the hidden arguments' kinds, as the compiler saw them
     failures: list[Failure]
     raises: dict[int, Path | None]  # the failures that are the user's own, with the path to a class that isn't builtin
     warnings: list[tuple[str, str, int]]
 
 
-class Captured:
-    """What a kernel's captures are at one moment. Raises LookupError if one is gone."""
-
-    __slots__ = ("fingerprints", "kinds", "values")
-
-    def __init__(
-        self, function: FunctionType, arguments: Sequence[object], passed: Sequence[Path], constant: Sequence[Path]
-    ) -> None:
-        try:
-            self.kinds = [kinds.kind_of(resolve(path, function, arguments)) for path in passed]
-        except (CompileError, OverflowError) as error:
-            raise LookupError from error
-        self.values = [resolve(path, function, arguments) for path in constant]
-        self.fingerprints = [fingerprint(value) for value in (*self.values, *self.kinds)]
+def hidden_kinds(values: Iterable[object]) -> list[Kind]:
+    """The kinds of captures that are passed. Raises LookupError for one that has become something we refuse."""
+    try:
+        return [kinds.kind_of(value) for value in values]
+    except (CompileError, OverflowError) as error:
+        raise LookupError from error
 
 
 def load(request: str, function: FunctionType, arguments: Sequence[object]) -> Compiled | None:
@@ -57,8 +50,10 @@ def load(request: str, function: FunctionType, arguments: Sequence[object]) -> C
         return None
     passed, constant = ([_path(steps) for steps in paths] for paths in listing[0])
     try:
-        captured = Captured(function, arguments, passed, constant)
-        entry = cache.read(cache.key_for(request, passed, constant, captured.fingerprints))
+        hidden = hidden_kinds(resolve(path, function, arguments) for path in passed)
+        values = [resolve(path, function, arguments) for path in constant]
+        fingerprints = [fingerprint(value) for value in (*values, *hidden)]
+        entry = cache.read(cache.key_for(request, passed, constant, fingerprints))
         if entry is None:
             return None
         (exports, imports, result, failures, raises, warnings), image = entry
@@ -67,6 +62,7 @@ def load(request: str, function: FunctionType, arguments: Sequence[object]) -> C
             _decode_kind(result),
             passed,
             constant,
+            fingerprints,
             [Failure(*fields) for fields in failures],
             {number: steps and _path(steps) for number, steps in raises},
             warnings,
@@ -75,10 +71,9 @@ def load(request: str, function: FunctionType, arguments: Sequence[object]) -> C
         return None
 
 
-def store(request: str, compiled: Compiled, function: FunctionType, arguments: Sequence[object]) -> None:
+def store(request: str, compiled: Compiled) -> None:
     """Does nothing where the code rests on an object that another process couldn't identify."""
-    captured = Captured(function, arguments, compiled.passed, compiled.constant)
-    if any(LOCAL in text for text in (request, *captured.fingerprints)):
+    if any(LOCAL in text for text in (request, *compiled.fingerprints)):
         return
     try:
         result = _encode_kind(compiled.result)
@@ -86,7 +81,7 @@ def store(request: str, compiled: Compiled, function: FunctionType, arguments: S
         return
     code, paths = compiled.code, (compiled.passed, compiled.constant)
     description = (code.exports, code.imports, result, compiled.failures, [*compiled.raises.items()], compiled.warnings)
-    cache.write(cache.key_for(request, *paths, captured.fingerprints), description, code.image)
+    cache.write(cache.key_for(request, *paths, compiled.fingerprints), description, code.image)
     cache.write(cache.key_for(request), paths)
 
 

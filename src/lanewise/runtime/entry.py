@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import count
 
 from lanewise.backends.llvm.frame import ALLOCATE, WORD
 from lanewise.frontend.translation import Translation
@@ -27,7 +26,7 @@ def add_entry(
 ) -> None:
     """The translation's function must have been lowered. Unless `overlapping`, it counts on arrays being apart."""
     code = Vectorcall(translation.module, ENTRY)
-    objects = Objects(code, count(EntryState.OBJECTS))
+    objects = Objects(code)
     miss = code.new_block("miss")
     with code.inside(miss):
         code.hand_over(EntryState.NEXT)

@@ -10,7 +10,7 @@ import numpy as np
 
 from lanewise.numeric.fixed_format import Format
 from lanewise.numeric.fixed_objects import FormatObject, ScalarObject
-from lanewise.numeric.kinds import Kind, ScalarKind
+from lanewise.numeric.kinds import ConstantKind, Kind, ScalarKind
 
 # Marks the fingerprint of a value that is known only by its address, and so means nothing to another process.
 LOCAL = "\0"
@@ -34,6 +34,8 @@ def fingerprint(value: object) -> str:
         return _composite(type(value), *value)
     if isinstance(value, frozenset):
         return _composite(frozenset, *sorted(map(fingerprint, value)))
+    if isinstance(value, ConstantKind):
+        return _composite(ConstantKind, value.value)
     if isinstance(value, Kind):
         return _composite(type(value), *value._fields())
     if isinstance(value, FormatObject):

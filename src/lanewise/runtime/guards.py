@@ -26,38 +26,40 @@ _Guard = tuple[int, int, int, int]  # all but SEEN
 
 
 class Guards:
-    """A table with a guard for each step of each path.
+    """Collects a guard for each step of some paths. Its methods raise LookupError for a path that leads nowhere."""
 
-    It starts with one for the end of each `passed` path. Those follow their value, where the others insist on it.
-    """
+    __slots__ = ("_arguments", "_followers", "_function", "_guards", "_kept", "unwatched")
 
-    __slots__ = ("_guards", "_kept", "count", "table", "unwatched")
-
-    def __init__(
-        self, function: FunctionType, arguments: Sequence[object], passed: Sequence[Path], constant: Sequence[Path]
-    ) -> None:
+    def __init__(self, function: FunctionType, arguments: Sequence[object]) -> None:
+        self._function, self._arguments = function, arguments
         self.unwatched: list[tuple[object, Step, object]] = []  # such as an instance's attribute, with its value
+        self._followers: list[_Guard] = []
         self._guards: dict[_Guard, None] = {}
         self._kept: list[object] = []  # so that no address in the table can come to mean another object
         self._watch_code(function)
-        followers = []
-        for path in passed:
-            guard, value = self._walk(path, function, arguments)
-            followers.append(guard)
-            if not guard[0]:  # otherwise its name keeps it alive, and we shouldn't for any longer
-                self._kept.append(value)
-        for path in constant:
-            guard, value = self._walk(path, function, arguments)
-            self._guards[guard] = None
-            self._kept.append(value)
-        guards = followers + [guard for guard in self._guards if guard[0]]
-        self.count = len(guards)
-        self.table = (ctypes.c_uint64 * (WORDS * self.count))()
-        for index, (watched, holder, key, value) in enumerate(guards):
-            first = WORDS * index
-            # Nothing has been seen yet, so the first call tests every guard. One with nothing to watch watches itself.
-            watched = watched or ctypes.addressof(self.table) + 8 * (first + SEEN)
-            self.table[first : first + WORDS] = [watched, 0, holder, key, value]
+
+    def follow(self, paths: Sequence[Path]) -> list[object]:
+        """Gives the paths' values. The guard at the end of each keeps up with its value, for the kernel to read."""
+        ends = [self._walk(path) for path in paths]
+        self._followers += [guard for guard, _ in ends]
+        self._kept += [value for guard, value in ends if not guard[WATCHED]]  # the others live as long as their names
+        return [value for _, value in ends]
+
+    def insist_on(self, paths: Sequence[Path]) -> list[object]:
+        """Gives the paths' values, which must stay the same objects."""
+        ends = [self._walk(path) for path in paths]
+        self._guards |= {guard: None for guard, _ in ends}
+        self._kept += ends
+        return [value for _, value in ends]
+
+    def table(self) -> ctypes.Array[ctypes.Array[ctypes.c_uint64]]:
+        """The followers come first. Nothing has been seen yet, so the first call tests every guard."""
+        guards = self._followers + [guard for guard in self._guards if guard[WATCHED]]
+        table = (ctypes.c_uint64 * WORDS * len(guards))()
+        for row, (watched, holder, key, value) in zip(table, guards, strict=True):
+            row[:] = (watched or ctypes.addressof(row) + 8 * SEEN, 0, holder, key, value)  # or else, itself
+        self._arguments = ()
+        return table
 
     def unwatched_hold(self) -> bool:
         """Whether the steps that native code can't watch still lead where they did."""
@@ -66,13 +68,13 @@ class Guards:
         except LookupError:
             return False
 
-    def _walk(self, path: Path, function: FunctionType, arguments: Sequence[object]) -> tuple[_Guard, object]:
+    def _walk(self, path: Path) -> tuple[_Guard, object]:
         """Guards all steps but the last, whose guard and value it returns."""
-        holder: object = function
+        holder: object = self._function
         guard = (0, 0, 0, 0)
         for step in path:
             self._guards[guard] = None
-            value = arguments[int(step[1])] if step[0] == "argument" else follow(holder, step)
+            value = self._arguments[int(step[1])] if step[0] == "argument" else follow(holder, step)
             guard = self._guard(holder, step, value)
             self._kept.append(holder)
             if isinstance(value, FunctionType):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable, Sequence
+from ctypes import addressof
 from functools import partial
 from types import FunctionType
 from typing import cast
@@ -12,7 +12,8 @@ from lanewise.backends.llvm.frame import Failure
 from lanewise.frontend.paths import Path, resolve
 from lanewise.numeric.kinds import Kind
 from lanewise.runtime.calls import ENTRY, EntryState, NativeCallable, vectorcalled, words
-from lanewise.runtime.compiled import Captured, Compiled
+from lanewise.runtime.compiled import Compiled, hidden_kinds
+from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.guards import Guards
 from lanewise.runtime.loader import Library
 from lanewise.runtime.objects import objects_for
@@ -22,29 +23,25 @@ Call = Callable[..., object]
 
 @vectorcalled
 class Specialization(NativeCallable):
-    """Before it is called, give it the targets for calls that it can't take. Their owner must keep them alive."""
+    """It may be called once `renew` has succeeded. Whoever gives it a target for calls must keep that alive."""
 
-    def __init__(
-        self, compiled: Compiled, function: FunctionType, arguments: Sequence[object], kinds: Sequence[Kind]
-    ) -> None:
-        self._function = function
-        self._code = function.__code__
-        self._passed, self._constant, self._result = compiled.passed, compiled.constant, compiled.result
-        self.captured = Captured(function, arguments, self._passed, self._constant)
+    def __init__(self, compiled: Compiled, function: FunctionType, miss: Call, overlap: Call) -> None:
+        self._function, self._code = function, function.__code__
         self._library = Library(compiled.code)
-        classes = {number: path and resolve(path, function, arguments) for number, path in compiled.raises.items()}
-        self._exception = partial(_exception, compiled.failures, classes)
-        table = list(objects_for([*kinds, *self.captured.kinds, self._result]))
-        self._state = words([0] * (EntryState.OBJECTS + len(table)))
-        self._state[EntryState.EXCEPTION] = id(self._exception)
+        self._compiled = compiled._replace(code=compiled.code._replace(image=b""))
+        self._classes: dict[Path, object] | None = None
+        self._state = words([0] * EntryState.WORDS)
+        self._kept: list[object] = []  # what the state points to
         self._confirming = self._confirm
-        self._guard(arguments, kinds, self.captured)
+        self.set_next(miss)
+        self.set_overlapping(overlap)
         self.point_at(self._library.address(ENTRY), self._state)
 
     def __call__(self, *arguments: object, **keywords: object) -> object:
         raise AssertionError("calls go straight to the entry point")
 
     def set_next(self, target: Call) -> None:
+        """For a call that this doesn't match."""
         self._state[EntryState.NEXT] = id(target)
         self._next = target
 
@@ -57,34 +54,44 @@ class Specialization(NativeCallable):
         return self._confirming if self._guards.unwatched else self
 
     def renew(self, arguments: Sequence[object], kinds: Sequence[Kind]) -> bool:
-        """If its code is still right for what the kernel captures, makes the guards expect those objects."""
+        """If its code is right for what the kernel captures now, makes the entry point expect those very objects."""
+        compiled = self._compiled
         try:
-            now = Captured(self._function, arguments, self._passed, self._constant)
+            guards = Guards(self._function, arguments)
+            passed, constant = guards.follow(compiled.passed), guards.insist_on(compiled.constant)
+            hidden = hidden_kinds(passed)
         except LookupError:
             return False
-        if self._function.__code__ is not self._code or now.fingerprints != self.captured.fingerprints:
+        fingerprints = [fingerprint(value) for value in (*constant, *hidden)]
+        if self._function.__code__ is not self._code or fingerprints != compiled.fingerprints:
             return False
         # A class that was defined again has the same fingerprint, but results and exceptions must be of the new one.
-        if any(
-            isinstance(old, type) and new is not old for old, new in zip(self.captured.values, now.values, strict=True)
-        ):
+        classes = {path: each for path, each in zip(compiled.constant, constant, strict=True) if isinstance(each, type)}
+        if self._classes is None:
+            raised = {
+                number: path and resolve(path, self._function, arguments) for number, path in compiled.raises.items()
+            }
+            self._exception = partial(_exception, compiled.failures, raised)
+            self._state[EntryState.EXCEPTION] = id(self._exception)
+            self._classes = dict(classes)
+        if classes != self._classes:
             return False
-        self._guard(arguments, kinds, now)
+
+        objects = list(objects_for([*kinds, *hidden, compiled.result]))
+        table = words([*map(id, objects)])
+        guard_table = guards.table()
+        self._kept.append((guards, guard_table, objects, table))
+        self._guards = guards
+        self._state[EntryState.GUARDS :] = (addressof(guard_table), len(guard_table), addressof(table))
+        del self._kept[:-1]
         return True
 
     def changed_constants(self, arguments: Sequence[object]) -> list[Path]:
+        pairs = zip(self._compiled.constant, self._compiled.fingerprints, strict=False)
         try:
-            now = Captured(self._function, arguments, [], self._constant)
+            return [path for path, old in pairs if fingerprint(resolve(path, self._function, arguments)) != old]
         except LookupError:
             return []
-        pairs = zip(self._constant, self.captured.fingerprints, now.fingerprints, strict=False)
-        return [path for path, old, new in pairs if old != new]
-
-    def _guard(self, arguments: Sequence[object], kinds: Sequence[Kind], captured: Captured) -> None:
-        guards = Guards(self._function, arguments, self._passed, self._constant)
-        objects = list(objects_for([*kinds, *captured.kinds, self._result]))
-        self._state[EntryState.GUARDS :] = [ctypes.addressof(guards.table), guards.count, *map(id, objects)]
-        self._guards, self._objects = guards, objects
 
     def _confirm(self, *arguments: object, **keywords: object) -> object:
         return (self if self._guards.unwatched_hold() else self._next)(*arguments, **keywords)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 from lanewise.backends.llvm.frame import WORD, words_for
@@ -15,10 +16,9 @@ from lanewise.ir.values import Value, const_int, null
 from lanewise.numeric import kinds
 from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ScalarKind, TupleKind
 from lanewise.runtime import cpython
+from lanewise.runtime.calls import EntryState
 from lanewise.runtime.objects import dtype_of, fixed_classes, format_of, own_objects, spellings
 from lanewise.runtime.vectorcall import Vectorcall
-
-EXTENT_BITS = 48  # the optimizer counts on extents being below 2 ** 48
 
 _FOREIGN_ORDER = ord(">" if sys.byteorder == "little" else "<")
 _ORDERS = {"C": cpython.C_CONTIGUOUS, "F": cpython.F_CONTIGUOUS, "strided": 0}
@@ -36,12 +36,13 @@ class ArrayArgument(NamedTuple):
 class Objects:
     """Hands out the state's table of objects, kind by kind."""
 
-    def __init__(self, code: Vectorcall, indices: Iterator[int]) -> None:
+    def __init__(self, code: Vectorcall) -> None:
         self.code = code
-        self.indices = indices
+        self.offsets = count(0, WORD)
 
     def take(self, kind: Kind) -> list[Value]:
-        return [self.code.state_pointer(next(self.indices)) for _ in own_objects(kind)]
+        table = self.code.state_pointer(EntryState.OBJECTS)  # read anew, since another thread may have replaced it
+        return [self.code.get(PTR, table, next(self.offsets)) for _ in own_objects(kind)]
 
 
 def scalar_type(kind: ScalarKind | FixedKind) -> Type:
@@ -146,7 +147,7 @@ class Unboxer:
         data, extents = code.get(PTR, ndarray, cpython.ARRAY_DATA), per_axis(cpython.ARRAY_SHAPE)
         strides = per_axis(cpython.ARRAY_STRIDES) if kind.layout == "strided" else []
         if strides or kind.ndim > 1:  # a broadcast or empty array can be longer than memory is large
-            code.require(code.test("ult", code.fold(ops.OR, extents), i64(1 << EXTENT_BITS)), self.miss)
+            code.require(code.test("ult", code.fold(ops.OR, extents), kinds.EXTENT_LIMIT), self.miss)
         if kind.layout == "C" and kind.ndim > 1:
             self._require_fields(extents, kind.fields)
         self.parts += (data, *extents, *strides)
