@@ -9,6 +9,7 @@ from lanewise.ir.instructions import Function
 from lanewise.transforms.accumulators import drop_saturations
 from lanewise.transforms.carrying import carry_stores
 from lanewise.transforms.combine.combiner import combine
+from lanewise.transforms.conversions import screen_conversions
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.fast_copy import add_fast_copies
 from lanewise.transforms.guarding import rotate_loops
@@ -17,6 +18,7 @@ from lanewise.transforms.inlining import callees_first, inline_calls
 from lanewise.transforms.interchange import interchange_loops
 from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.narrow import narrow
+from lanewise.transforms.predictability import mark_unpredictable
 from lanewise.transforms.prove import prove
 from lanewise.transforms.reassociation import shorten_recurrences
 from lanewise.transforms.sccp import propagate_constants
@@ -47,7 +49,8 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
     if vectorize:
         if run(vectorize):
             run(number_values, hoist_invariants)
-        run(add_fast_copies, rotate_loops, simplify_cfg, eliminate_dead_code, shorten_recurrences)
+        run(shorten_recurrences, add_fast_copies, rotate_loops, simplify_cfg, eliminate_dead_code)
+        run(screen_conversions, mark_unpredictable)
     function.blocks = reverse_postorder(function)
 
 

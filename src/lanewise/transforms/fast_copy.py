@@ -5,6 +5,7 @@ The copy takes as many trips as are sure to pass those checks. The original loop
 
 from __future__ import annotations
 
+from lanewise.analysis.implications import edge_condition
 from lanewise.analysis.inductions import ExitTest, exit_test
 from lanewise.analysis.intervals import full, result_interval
 from lanewise.analysis.loops import Loop
@@ -93,10 +94,14 @@ class _Plan:
                 self.copies *= 2
 
     def _suits_unrolling(self) -> bool:
-        """Not where the ends come from data, as a sparse row's do: those loops are short, and hard to predict."""
+        """Not a loop that is likely to be short: a sparse row, whose ends come from data, or a run of equal values."""
         outer = self.loop.parent
         if any(instr.op is ops.CALL for instr in self.loop.instructions()):
             return False
+        for source, target in self.loop.exits():
+            condition, outcome = edge_condition(source, target) or (None, False)
+            if isinstance(condition, Instr) and condition.attr == ("ne" if outcome else "eq"):
+                return False
         ends = self._test.induction.start, self._test.bound
         ends += tuple(end.operands[0] for end in ends if isinstance(end, Instr) and end.op.is_cast)
         return not any(outer and outer.defines(end) and isinstance(end, Instr) and end.op is ops.LOAD for end in ends)
@@ -186,9 +191,11 @@ class _Plan:
         builder.move_to(top)
         phis = [builder.phi(start.type, (start, before)) for start in starts]
         carried: list[Value] = list(phis)
-        for _ in range(self.copies):
+        at = header.phis.index(self._counter)
+        for done in range(1, self.copies + 1):
             carried = self._add_trip(builder, carried)
-        builder.branch(builder.icmp("ne", carried[header.phis.index(self._counter)], end), top, rest)
+            carried[at] = builder.apply(ops.ADD, phis[at], const_int(end.type, done * self._step))
+        builder.branch(builder.icmp("ne", carried[at], end), top, rest)
         for original, phi, start, last in zip(header.phis, phis, starts, carried, strict=True):
             phi.add_incoming(last, builder.block)
             resumed = Builder(rest).phi(phi.type, (start, before), (last, builder.block))

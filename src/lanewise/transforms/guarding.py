@@ -45,11 +45,11 @@ def guard_loop(loop: Loop, loops: Loops) -> Block:
 
 
 def rotate_loops(function: Function) -> bool:
-    """Tests innermost loops at the bottom, which saves a jump on each trip. Those that only finish another's work stay."""
+    """Tests loops at the bottom, which saves a jump on each trip. Those that only finish another's work stay."""
     blocks = len(function.blocks)
     _, loops = simple_loops(function)
     for loop in loops.all:
-        if loop.children or len(loop.blocks) > _LARGEST_ROTATED or has_hint(loop, "llvm.loop.isvectorized"):
+        if len(loop.blocks) > _LARGEST_ROTATED or has_hint(loop, "llvm.loop.isvectorized"):
             continue
         if is_top_tested(loop) and can_guard(loop) and loop.latches[0].terminator.op is ops.JUMP:
             _rotate(loop)

@@ -13,10 +13,13 @@ from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.predicates import inverted_float, inverted_integer, swapped
 from lanewise.ir.values import FALSE, TRUE, ConstInt, Value
-from lanewise.transforms.edges import merge_into, only_value
+from lanewise.transforms.edges import merge_into, move, only_value
 from lanewise.transforms.forwarding import Forwarding
 
 _Key = tuple[object, ...]
+
+_QUOTIENTS = {ops.UREM: ops.UDIV, ops.SREM: ops.SDIV, ops.FLOOR_MOD: ops.FLOOR_DIV}
+_PARTNERS = _QUOTIENTS | {quotient: remainder for remainder, quotient in _QUOTIENTS.items()}
 
 
 def number_values(function: Function) -> bool:
@@ -89,10 +92,19 @@ class _Numbering:
         twin = self._holding(self._values.get(key), instr.block)
         if twin is None:
             self._values[key] = instr, instr.block
-            if instr.op in ops.UNCHECKED:
+            if instr.op in _PARTNERS:
+                self._join_partner(instr, key)
+            elif instr.op in ops.UNCHECKED:
                 self._values[ops.UNCHECKED[instr.op], *key[1:]] = instr, instr.block
         else:
             merge_into(twin, instr)
+            self.changed = True
+
+    def _join_partner(self, instr: Instr, key: _Key) -> None:
+        """A machine gives quotient and remainder together, if no check comes between them."""
+        partner, block = self._values.get((_PARTNERS[instr.op], *key[1:]), (None, None))
+        if isinstance(partner, Instr) and block is instr.block:
+            move(instr, block, partner)
             self.changed = True
 
     def _visit_check(self, check: Instr) -> None:

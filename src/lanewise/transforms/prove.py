@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import permutations
 
+from lanewise.analysis.implications import parts_of
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.survey import is_integer
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.flags import EXACT, NSW
 from lanewise.ir.instructions import Function, Instr
-from lanewise.ir.predicates import inverted_integer
-from lanewise.ir.values import FALSE, TRUE, Value, const_int
+from lanewise.ir.predicates import inverted_integer, swapped
+from lanewise.ir.types import I1
+from lanewise.ir.values import FALSE, TRUE, ConstInt, Value, const_int
 
 _UNSIGNED_TWINS = {ops.SDIV: ops.UDIV, ops.FLOOR_DIV: ops.UDIV, ops.SREM: ops.UREM, ops.FLOOR_MOD: ops.UREM}
 _PICKS_FIRST_IF = {ops.SMIN: "sle", ops.SMAX: "sge", ops.UMIN: "ule", ops.UMAX: "uge"}
@@ -45,6 +48,37 @@ def _comparison(instr: Instr, ranges: Ranges) -> Value | None:
     if ranges.proves(instr.attr, left, right, instr):
         return TRUE
     return FALSE if ranges.proves(inverted_integer(instr.attr), left, right, instr) else None
+
+
+def _range_test(instr: Instr, ranges: Ranges) -> Value | None:
+    """`0 <= i and i < n` is one unsigned comparison if n can't be negative, and so is its opposite."""
+    if instr.type is not I1:
+        return None
+    for outcome in (True, False):
+        parts = parts_of(instr, outcome)[1:]
+        if len(parts) != 2 or not all(isinstance(part, Instr) and part.op is ops.ICMP for part, _ in parts):
+            continue
+        for lower, upper in permutations(_as_less(part, truth) for part, truth in parts):
+            predicate, floor, index = lower
+            is_zero = isinstance(floor, ConstInt) and (predicate, floor.signed) in (("sle", 0), ("slt", -1))
+            strictness, tested, limit = upper
+            if is_zero and tested is index and strictness[0] == "s" and _is_safe_limit(limit, instr, ranges):
+                unsigned = "u" + strictness[1:]
+                return Builder.ahead_of(instr).icmp(unsigned if outcome else inverted_integer(unsigned), index, limit)
+    return None
+
+
+def _as_less(comparison: Value, truth: bool) -> tuple[str, Value, Value]:
+    assert isinstance(comparison, Instr)
+    predicate = comparison.attr if truth else inverted_integer(comparison.attr)
+    left, right = comparison.operands
+    return (swapped(predicate), right, left) if predicate[1] == "g" else (predicate, left, right)
+
+
+def _is_safe_limit(limit: Value, test: Instr, ranges: Ranges) -> bool:
+    """A select may have kept a poison limit from its result, which one comparison would not."""
+    may_be_poison = isinstance(limit, Instr) and limit.op is not ops.LOAD and not limit.op.checks
+    return not (may_be_poison and test.op is ops.SELECT) and ranges.is_non_negative(limit, test)
 
 
 def _subscript(instr: Instr, ranges: Ranges) -> Value | None:
@@ -108,6 +142,7 @@ def _instead(instr: Instr, op: ops.Op, flags: int) -> Instr:
 _SIMPLIFIERS: dict[ops.Op, Callable[[Instr, Ranges], Value | None]] = {
     ops.ICMP: _comparison,
     ops.SUBSCRIPT: _subscript,
+    **dict.fromkeys((ops.AND, ops.OR, ops.SELECT), _range_test),
     ops.ABS: _absolute,
     **dict.fromkeys((*ops.UNCHECKED, *_SATURATED), _guarded_arithmetic),
     **dict.fromkeys(ops.UNCHECKED.values(), _arithmetic),
