@@ -11,6 +11,7 @@ from lanewise.semantics.interpreter import interpret
 from lanewise.transforms.accumulators import drop_saturations
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.narrow import narrow
+from lanewise.transforms.widen import widen_feedback
 
 
 def behaviour(function, inputs):
@@ -26,7 +27,7 @@ def ops_after_narrowing(seed):
     except UndefinedBehaviour:  # the least integer over -1
         return set()
     seen = set()
-    for step in (drop_saturations, narrow, lower_idioms):
+    for step in (drop_saturations, narrow, lower_idioms, widen_feedback):
         if step(function):
             verify(function)
             assert behaviour(function, inputs) == expected, f"seed {seed}, after {step.__name__}"

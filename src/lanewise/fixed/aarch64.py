@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from lanewise.fixed.registers import call_by_registers
+from lanewise.fixed.registers import call_by_registers, is_doubling
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Instr
-from lanewise.ir.values import ConstInt, Value
+from lanewise.ir.values import Value
 from lanewise.targets.target import Target
 
 
@@ -16,7 +16,7 @@ def select(builder: Builder, instr: Instr, target: Target) -> Value | None:
         return None
     if instr.op is ops.SMUL_ROUND_SAT:
         name = "sqrdmulh"
-    elif instr.op is ops.SMUL_FIX_SAT and isinstance(scale := instr.operands[2], ConstInt) and scale.signed == bits - 1:
+    elif is_doubling(instr):
         name = "sqdmulh"
     else:
         return None

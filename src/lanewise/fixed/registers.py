@@ -1,19 +1,28 @@
-"""Calls a target's intrinsic, which takes whole registers, on vectors of any length."""
+"""What the targets' selectors share."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
+from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.instructions import Function
-from lanewise.ir.types import Type, vector
-from lanewise.ir.values import Value, zero
+from lanewise.ir.instructions import Function, Instr
+from lanewise.ir.types import I32, Type, vector
+from lanewise.ir.values import Value, const_int, zero
+
+
+def is_doubling(instr: Instr) -> bool:
+    """Whether it is the saturated high half of twice a product: a product of fractions, floored."""
+    return instr.op is ops.SMUL_FIX_SAT and instr.operands[2] is const_int(I32, instr.type.bits - 1)
 
 
 def call_by_registers(
     builder: Builder, name: str, register_bits: int, result: Type, operands: Sequence[Value]
 ) -> Value:
-    """`result` has as many bits as each operand. A last register that isn't full is padded with zeros."""
+    """Calls an intrinsic that takes whole registers on vectors of any length, padding the last with zeros.
+
+    `result` has as many bits as each operand.
+    """
     source = operands[0].type
     step = register_bits // source.bits
     result_register = vector(result.scalar, register_bits // result.bits)

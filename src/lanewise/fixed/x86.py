@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise.fixed.registers import call_by_registers
+from lanewise.fixed.registers import call_by_registers, is_doubling
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Instr
-from lanewise.ir.types import I16, I32, Type
+from lanewise.ir.types import I16, I32, I64, Type, vector
 from lanewise.ir.values import ConstInt, Value, const_int, zero
 from lanewise.targets.target import Target
 
@@ -19,6 +19,8 @@ def select(builder: Builder, instr: Instr, target: Target) -> Value | None:
         return None
     if op is ops.SUM_ABS_DIFF:
         return _call(builder, target, "sse2", "psad.bw", instr.type, operands)
+    if instr.type.scalar is I32 and "sse4.1" in target.features and (op is ops.SMUL_ROUND_SAT or is_doubling(instr)):
+        return _long_product(builder, instr)
     if operands[0].type.scalar is not I16:
         return None
     if op is ops.SDOT_PAIRS:
@@ -60,6 +62,25 @@ def _rounded_product(builder: Builder, target: Target, instr: Instr) -> Value:
     # pmulhrsw gives -32768 only where -1 * -1 overflows. Negating twice, the second time with saturation, mends that.
     nothing = zero(instr.type)
     return builder.apply(ops.SSUB_SAT, nothing, builder.apply(ops.SUB, nothing, product))
+
+
+def _long_product(builder: Builder, instr: Instr) -> Value | None:
+    """pmuldq multiplies every other lane, so two of them give all the Q31 products with no lane moved far."""
+    type = instr.type
+    if type.lanes % 2:
+        return None
+    pairs = vector(I64, type.lanes // 2)
+    half, rounding = const_int(pairs, 32), const_int(pairs, 1 << 30 if instr.op is ops.SMUL_ROUND_SAT else 0)
+    odd = [builder.cast(ops.BITCAST, operand, pairs) for operand in instr.operands[:2]]
+    even = [builder.apply(ops.SHL, operand, half) for operand in odd]
+    parts = []
+    for factors, op, count in ((even, ops.LSHR, 31), (odd, ops.SHL, 1)):
+        product = builder.apply(ops.MUL, *(builder.apply(ops.ASHR, factor, half) for factor in factors))
+        placed = builder.apply(op, builder.apply(ops.ADD, product, rounding), const_int(pairs, count))
+        parts.append(builder.cast(ops.BITCAST, placed, type))
+    wrapped = builder.shuffle(parts[0], parts[1], [lane + lane % 2 * type.lanes for lane in range(type.lanes)])
+    least, greatest = const_int(type, -(1 << 31)), const_int(type, (1 << 31) - 1)
+    return builder.select(builder.icmp("eq", wrapped, least), greatest, wrapped)  # only -1 * -1 gives the least
 
 
 def _floored_product(builder: Builder, instr: Instr) -> Value | None:

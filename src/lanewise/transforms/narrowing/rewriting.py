@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from lanewise.analysis.intervals import Interval, contains, full
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.flags import NSW, NUW
+from lanewise.ir.flags import NNEG, NSW, NUW
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import integer
 from lanewise.ir.values import FALSE, ConstInt, Value, const_int
@@ -14,8 +15,13 @@ from lanewise.transforms.wraps import as_wrap
 
 # For operands that fill the narrow type as unsigned numbers.
 _UNSIGNED = {
-    ops.SMIN: ops.UMIN, ops.SMAX: ops.UMAX, ops.ASHR: ops.LSHR,
-    ops.SDIV: ops.UDIV, ops.FLOOR_DIV: ops.UDIV, ops.SREM: ops.UREM, ops.FLOOR_MOD: ops.UREM,
+    ops.SMIN: ops.UMIN,
+    ops.SMAX: ops.UMAX,
+    ops.ASHR: ops.LSHR,
+    ops.SDIV: ops.UDIV,
+    ops.FLOOR_DIV: ops.UDIV,
+    ops.SREM: ops.UREM,
+    ops.FLOOR_MOD: ops.UREM,
 }
 _ARITHMETIC = (ops.ADD, ops.SUB, ops.MUL, ops.SHL)
 
@@ -39,7 +45,7 @@ class _Rewriter:
 
     def changes(self, instr: Instr) -> bool:
         if instr.op in RESIZES:
-            return False
+            return isinstance(source := instr.operands[0], Instr) and source.op in RESIZES
         present = instr.operands[0] if instr.op in READERS else instr
         return self._widths.chosen[instr] != present.type.bits or self._unwrapped(instr) is not None
 
@@ -71,14 +77,19 @@ class _Rewriter:
 
     def _get(self, builder: Builder, value: Value, bits: int) -> Value:
         """An original value at another width."""
-        return resized(builder, self._narrowed.get(value, value), bits, self._facts.of(value)[0] < 0)
+        interval = self._facts.of(value)
+        narrowed = self._narrowed.get(value, value)
+        # Bits that nobody demanded may hold anything, and then the bounds say nothing of the narrowed value.
+        is_whole = not isinstance(value, Instr) or self._widths.is_whole(value)
+        return resized(builder, narrowed, bits, interval[0] < 0, interval if is_whole else None)
 
     def _build(self, instr: Instr) -> Value:
         builder, bits = Builder.ahead_of(instr), self._widths.chosen[instr]
         op, attr, source = instr.op, instr.attr, instr.operands[0]
         if op in RESIZES:
-            kept = self._get(builder, source, min(bits, source.type.bits))
-            return resized(builder, kept, bits, op is ops.SEXT)
+            if bits <= source.type.bits or op is ops.SEXT or self._facts.of(source)[0] >= 0:
+                return self._get(builder, source, bits)
+            return resized(builder, self._get(builder, source, source.type.bits), bits, signed=False)
         if (inner := self._unwrapped(instr)) is not None:
             return self._get(builder, inner, bits)
         operands = [self._get(builder, value, bits) if is_integer(value) else value for value in instr.operands]
@@ -104,7 +115,7 @@ class _Rewriter:
         if instr.op is ops.SHL:
             # The bits that it shifts out were never demanded, so they may hold anything.
             source = instr.operands[0]
-            if isinstance(source, Instr) and self._widths.demanded.get(source, bits) < min(bits, source.type.bits):
+            if isinstance(source, Instr) and not self._widths.is_whole(source):
                 return 0
         if instr.op not in _ARITHMETIC:
             return 0
@@ -122,13 +133,19 @@ class _Rewriter:
         return wrap[0] if wrap and self._widths.demanded[instr] <= wrap[1] else None
 
 
-def resized(builder: Builder, value: Value, bits: int, signed: bool) -> Value:
-    """`value` at another width, made from its narrowest source."""
+def resized(builder: Builder, value: Value, bits: int, signed: bool, interval: Interval | None = None) -> Value:
+    """`value` at another width, made from its narrowest source. Its flags tell what `interval` shows."""
     type = integer(bits)
     if isinstance(value, ConstInt):
         return const_int(type, value.signed if signed else value.unsigned)
     while isinstance(value, Instr) and value.op in RESIZES and bits != value.type.bits:
         if bits > value.type.bits and (value.op is ops.TRUNC or (value.op is ops.SEXT and not signed)):
             break
+        if value.op is ops.TRUNC and not value.flags & NSW:
+            interval = None
         value, signed = value.operands[0], value.op is ops.SEXT
-    return builder.resize(value, type, signed)
+    result = builder.resize(value, type, signed)
+    if interval and isinstance(result, Instr) and result is not value and result.op is not ops.SEXT:
+        if contains(full(min(bits, value.type.bits)), interval):
+            result.flags = NSW if result.op is ops.TRUNC else NNEG if interval[0] >= 0 else 0
+    return result

@@ -35,6 +35,10 @@ class Widths:
         self._find_demands()
         self.chosen = self._level({instr: self._need(instr) for instr in self.instrs})
 
+    def is_whole(self, instr: Instr) -> bool:
+        """Whether every bit of its chosen width is demanded, and so will be right."""
+        return instr not in self.chosen or self.demanded[instr] >= self.chosen[instr]
+
     def _is_resizable(self, instr: Instr) -> bool:
         if instr.op not in _RESIZABLE or instr in self._facts.counting:
             return False
