@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from lanewise.kernel import prange as prange
     from lanewise.numeric.median import med3 as med3
     from lanewise.numeric.probability import Probability as Probability
+    from lanewise.runtime.vulkan.arrays import DeviceArray as DeviceArray
+    from lanewise.runtime.vulkan.arrays import to_device as to_device
 
 _HOMES = {
     "jit": "kernel",
@@ -38,6 +40,8 @@ _HOMES = {
     "divide": "fixedpoint.functions",
     "med3": "numeric.median",
     "Probability": "numeric.probability",
+    "DeviceArray": "runtime.vulkan.arrays",
+    "to_device": "runtime.vulkan.arrays",
 }
 
 __all__ = ["iso"]

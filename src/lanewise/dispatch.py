@@ -51,17 +51,15 @@ class Dispatcher:
 
     def prepare(self, given: Sequence[object], keywords: Mapping[str, object]) -> Callable[[], Any]:
         """Takes a call as the user made it, and returns it ready to run."""
-        arguments = self._bind(given, keywords)
+        arguments = self.bind(given, keywords)
         self._needs_binder |= bool(keywords) or len(given) != len(arguments)
         return self._prepare_bound(arguments)
 
     def inspect(self, given: Sequence[object], keywords: Mapping[str, object]) -> Optimized:
-        from lanewise.pipeline import Optimized
-
-        arguments = self._bind(given, keywords)
+        arguments = self.bind(given, keywords)
         try:
             with compiling():
-                return Optimized(self._kernel, arguments, self._kinds(arguments), self._variable, overlapping=False)
+                return self._optimize(arguments, self.kinds(arguments), overlapping=False)
         except CompileError as error:
             raise error.with_traceback(None) from None
 
@@ -79,7 +77,7 @@ class Dispatcher:
             self._specialization(arguments, overlapping=False).set_overlapping(cautious.front)
         return cautious(*arguments)
 
-    def _bind(self, given: Sequence[object], keywords: Mapping[str, object]) -> list[object]:
+    def bind(self, given: Sequence[object], keywords: Mapping[str, object]) -> list[object]:
         """An argument for each parameter, in the order of the code object's variables."""
         try:
             bound = self._signature.bind(*given, **keywords)
@@ -88,7 +86,7 @@ class Dispatcher:
         bound.apply_defaults()
         return [bound.arguments[name] for name in self._function.__code__.co_varnames[: len(bound.arguments)]]
 
-    def _kinds(self, arguments: Sequence[object]) -> tuple[Kind, ...]:
+    def kinds(self, arguments: Sequence[object]) -> tuple[Kind, ...]:
         kinds = []
         code = self._function.__code__
         for name, argument in zip(code.co_varnames, arguments, strict=False):
@@ -107,7 +105,7 @@ class Dispatcher:
         return partial(specialization, *arguments)
 
     def _specialization(self, arguments: Sequence[object], overlapping: bool) -> Specialization:
-        kinds = self._kinds(arguments)
+        kinds = self.kinds(arguments)
         candidates = self._known.setdefault((kinds, overlapping), [])
         for candidate in reversed(candidates):
             if candidate.renew(arguments, kinds):
@@ -137,12 +135,19 @@ class Dispatcher:
         request = fingerprint((self._kernel, tuple(kinds), self._variable, overlapping, chosen_model()))
         if use_disk and (compiled := disk.load(request, self._function, arguments)):
             return compiled
-        from lanewise.pipeline import Optimized
-
-        compiled = Optimized(self._kernel, arguments, kinds, self._variable, overlapping).compiled()
+        compiled = self._optimize(arguments, kinds, overlapping).compiled()
         if use_disk:
             disk.store(request, compiled)
         return compiled
+
+    def _optimize(self, arguments: Sequence[object], kinds: Sequence[Kind], overlapping: bool) -> Optimized:
+        if self._kernel.options.target == "vulkan":
+            from lanewise.gpu.pipeline import Offloaded
+
+            return Offloaded(self._kernel, arguments, kinds, self._variable, overlapping)
+        from lanewise.pipeline import Optimized
+
+        return Optimized(self._kernel, arguments, kinds, self._variable, overlapping)
 
     def _put_first(self, specialization: Specialization) -> None:
         others = [link for link in self._chain if link is not specialization]

@@ -8,12 +8,14 @@ from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
-from lanewise.errors import CompileError, DeviceError
+from lanewise.errors import CompileError
 from lanewise.frontend.source import Definition
 from lanewise.runtime.calls import NativeCallable, vectorcalled
 from lanewise.runtime.lock import compiling
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from lanewise.dispatch import Dispatcher
     from lanewise.explain import Explanation
 
@@ -34,6 +36,7 @@ class Options(NamedTuple):
     fastmath: bool
     simd: bool
     cache: bool
+    target: str
 
 
 @vectorcalled
@@ -77,6 +80,14 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
         """The assembly code for arguments of these types."""
         return self._dispatcher.inspect(arguments, keywords).assembly()
 
+    def export(
+        self, folder: str | os.PathLike[str], /, *arguments: object, target: str, **keywords: object
+    ) -> list[Path]:
+        """Writes the kernel, for arguments of these types, as files for another target. Returns their paths."""
+        from lanewise.export import export
+
+        return export(self, folder, arguments, keywords, target)
+
     @property
     def _dispatcher(self) -> Dispatcher:
         with compiling():
@@ -104,7 +115,7 @@ def jit(
     *,
     fastmath: bool = False,
     simd: bool = True,
-    target: Literal["cpu"] = "cpu",
+    target: Literal["cpu", "vulkan"] = "cpu",
     cache: bool = True,
     profile: None = None,
 ) -> Callable[[Callable[_Parameters, _Result]], Kernel[_Parameters, _Result]]: ...
@@ -122,18 +133,16 @@ def jit(
     """Compiles a function to machine code that gives the same answer.
 
     `fastmath` allows floats to be reordered and fused, `simd=False` turns the vectorizer off, and `cache=False` keeps
-    the code off the disk.
+    the code off the disk. With `target="vulkan"`, `prange` loops run on a GPU.
     """
     for name in unknown:
         advice = f": leave it out, since {_NUMBA_OPTIONS[name]}" if name in _NUMBA_OPTIONS else ""
         raise TypeError(f"lw.jit has no option {name!r}{advice}")
-    if target == "vulkan":
-        raise DeviceError('this version of lanewise has no GPU back end; use target="cpu"')
-    if target != "cpu":
-        raise ValueError(f'lw.jit has no target {target!r}; use target="cpu"')
+    if target not in ("cpu", "vulkan"):
+        raise ValueError(f'lw.jit has no target {target!r}; use "cpu" or "vulkan"')
     if profile is not None:
         raise ValueError("this version of lanewise can't compile from a profile; leave `profile` out")
-    options = Options(bool(fastmath), bool(simd), bool(cache))
+    options = Options(bool(fastmath), bool(simd), bool(cache), target)
     return functools.partial(_kernel, options=options) if function is None else _kernel(function, options)
 
 
@@ -146,6 +155,10 @@ def _kernel(function: object, options: Options) -> Any:
         raise TypeError("lw.jit takes no signature: leave it out, and each call's types are compiled for")
     if not isinstance(function, FunctionType):
         raise TypeError(f"lw.jit compiles a function made by def or lambda, not a {type(function).__name__}")
+    if options.target == "vulkan":
+        from lanewise.gpu.kernel import GpuKernel
+
+        return GpuKernel(function, options)
     return Kernel(function, options)
 
 

@@ -49,13 +49,16 @@ class Optimized:
         self.short: ShortCall | None = None
 
         self.translation = translate(
-            kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self.target.has_fma
+            kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self._has_fma()
         )
         self.module, self.function = self.translation.module, self.translation.function
         if parallel := {loop.origin for loop in self.translation.loops if loop.parallel}:
             self._outline(parallel)
         optimize(self.function, self._vectorize, self.verifying)
         self.functions.append(self.function)
+
+    def _has_fma(self) -> bool:
+        return self.target.has_fma
 
     def _outline(self, origins: set[Location]) -> None:
         from lanewise.parallel.driver import Threading

@@ -218,7 +218,6 @@ def test_the_jit_can_be_turned_off(monkeypatch):
         (lambda: lw.jit("float64(float64)"), TypeError, "no signature"),
         (lambda: lw.jit(len), TypeError, "builtin_function"),
         (lambda: lw.jit(target="tpu"), ValueError, "tpu"),
-        (lambda: lw.jit(target="vulkan"), lw.DeviceError, "GPU"),
     ],
 )
 def test_misuse_of_the_decorator_is_explained(use, error, words):

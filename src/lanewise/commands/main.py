@@ -5,14 +5,16 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+
+# Each of these is a module with a `main` that reads its own arguments.
+_SEPARATE = {"opt": "optimize LLVM text", "build": "export a kernel or LLVM text for another target"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
-    if arguments[:1] == ["opt"]:  # it spells its flags as LLVM does, and so reads them itself
-        from lanewise.commands import opt
-
-        return opt.main(arguments[1:])
+    if arguments and arguments[0] in _SEPARATE:
+        return int(import_module(f"lanewise.commands.{arguments[0]}").main(arguments[1:]))
     options = _parser().parse_args(arguments)
 
     from lanewise.commands import status
@@ -31,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lanewise", description="An optimizing compiler for NumPy loops.")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("opt", help="optimize LLVM text")
+    for name, summary in _SEPARATE.items():
+        commands.add_parser(name, help=summary)
     commands.add_parser("info", help="show versions, the processor and the cache")
     cache = commands.add_parser("cache", help="manage the cache of compiled kernels")
     cache.add_subparsers(dest="action", required=True).add_parser("clear", help="remove every entry")

@@ -7,10 +7,10 @@ from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.ranges import Ranges
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
-from lanewise.ir.instructions import Block, Location
+from lanewise.ir.instructions import Block, Instr, Location
 from lanewise.ir.types import IntType
 from lanewise.ir.values import Value
-from lanewise.parallel.carried import Reduction, classify
+from lanewise.parallel.carried import Carried, Reduction, classify
 from lanewise.parallel.conflicts import Conflicts
 from lanewise.parallel.obstacles import Serial, dependence
 
@@ -27,9 +27,7 @@ class Plan:
         self.blocks = self._with_raising_paths()
         self.inductions = [each for phi, each in inductions(loop).items() if isinstance(phi.type, IntType)]
         counted = {induction.phi for induction in self.inductions}
-        self.carried = [
-            classify(phi, self.latch, self.blocks, origin) for phi in loop.header.phis if phi not in counted
-        ]
+        self.carried = [self._classify(phi) for phi in loop.header.phis if phi not in counted]
         self.rounded = [each for each in self.carried if isinstance(each, Reduction) and each.rounds]
 
         # Why the pieces must run one after another, if they must.
@@ -45,6 +43,9 @@ class Plan:
 
     def range_at_start(self, value: Value) -> tuple[int, int]:
         return self._ranges.of(value, self.preheader.terminator)
+
+    def _classify(self, phi: Instr) -> Carried:
+        return classify(phi, self.latch, self.blocks, self.origin)
 
     def _most_trips(self) -> int:
         counter = self.test.induction

@@ -32,7 +32,7 @@ DTYPE_BYTE_ORDER, DTYPE_NUMBER, DTYPE_ITEM_SIZE = 26, 28, 40
 # NumPy exports no symbols. It has a table, whose order is part of its ABI.
 NUMPY_API = {"PyArray_Type": 2, "PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
 
-_VECTORCALL_FLAG = 1 << 11
+_SUBCLASSABLE, _VECTORCALL = 1 << 10, 1 << 11
 _SLOT_MEMBERS, _READ_ONLY, _SSIZE_T = 72, 1, 19
 
 
@@ -124,7 +124,7 @@ def with_vectorcall(base: type, name: bytes, offset: int) -> type:
     """
     members = (_Member * 2)(_Member(b"__vectorcalloffset__", _SSIZE_T, offset, _READ_ONLY))
     slots = (_Slot * 2)(_Slot(_SLOT_MEMBERS, ctypes.addressof(members)))
-    spec = _TypeSpec(name, base.__basicsize__ + 16, 0, _VECTORCALL_FLAG, slots)
+    spec = _TypeSpec(name, base.__basicsize__ + 16, 0, _SUBCLASSABLE | _VECTORCALL, slots)
     create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_TypeSpec), ctypes.py_object)
     created: type = create(("PyType_FromSpecWithBases", ctypes.pythonapi))(spec, base)
     return created
