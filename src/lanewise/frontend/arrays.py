@@ -250,7 +250,7 @@ class Array(Value):
         if sum(isinstance(index, Known) and index.value is ... for index in indices) > 1:
             raise e.error("an index can only have one `...`")
         parts = [index if isinstance(index, Known | Slice) else _array_index(e, index) for index in indices]
-        origin, axes, position = list(self.origin), [], 0
+        origin, axes, position = list(self.origin), list[Axis](), 0
         for index in parts:
             if isinstance(index, Known):
                 if index.value is not None and index.value is not ...:

@@ -10,12 +10,12 @@ import numpy as np
 from lanewise.errors import CompileError
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.paths import Path, follow
-from lanewise.frontend.scalars import Scalar, constant
+from lanewise.frontend.scalars import Scalar, constant, is_number
 from lanewise.frontend.signatures import Signature
 from lanewise.frontend.translation import Capture
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
-from lanewise.numeric.kinds import ArrayKind, kind_of, number_kind
+from lanewise.numeric.kinds import ArrayKind, kind_of
 
 # Nobody rebinds the attributes of these, so reading them needs no guard.
 _STABLE_PACKAGES = ("builtins", "math", "numpy", "lanewise")
@@ -58,7 +58,7 @@ class Captures:
         return value
 
     def lift(self, e: Emitter, value: object, path: Path | None) -> Value:
-        if isinstance(value, int | float | np.generic) and number_kind(value) is not None:
+        if is_number(value):
             return constant(value)
         if value is None:
             return NONE

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from lanewise.errors import CompileError
@@ -13,6 +13,7 @@ from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Block, Location, Module, Site
+from lanewise.ir.types import array
 
 if TYPE_CHECKING:
     from lanewise.frontend.paths import Path
@@ -24,7 +25,10 @@ class Diverged(Exception):
 
 
 class Emitter(Builder):
-    __slots__ = ("float_flags", "has_fma", "in_library", "loops", "module", "node", "raises", "syntax", "warnings")
+    __slots__ = (
+        *("branch_weights", "float_flags", "has_fma", "in_library", "module", "node", "syntax"),
+        *("loops", "raises", "warnings"),
+    )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
         super().__init__(block)
@@ -32,6 +36,7 @@ class Emitter(Builder):
         self.has_fma = has_fma
         self.float_flags = 0  # what `fastmath` allows here
         self.in_library = False  # while true, errors and locations point at the user's call
+        self.branch_weights: dict[ir.Value, tuple[int, int]] = {}  # for conditions that the library can foresee
         self.syntax = syntax
         self.node: ast.expr | ast.stmt = syntax.node
         self.warnings: list[tuple[str, str, int]] = []
@@ -82,6 +87,17 @@ class Emitter(Builder):
         if condition is ir.TRUE or if_true is if_false:
             return if_true
         return if_false if condition is ir.FALSE else self.select(condition, if_true, if_false)
+
+    def table(self, items: Sequence[ir.Constant]) -> ir.GlobalVariable:
+        """A constant array in memory."""
+        type = array(items[0].type, len(items))
+        content = ir.const_aggregate(type, tuple(items))
+        variables = self.module.variables
+        name = next((name for name, known in variables.items() if known.initializer is content), None)
+        if name is None:
+            name = f"lanewise.table.{len(variables)}"
+            variables[name] = ir.GlobalVariable(name, type, content, is_constant=True, alignment=8)
+        return variables[name]
 
     def checkpoint(self) -> tuple[int, int]:
         return len(self.block.function.blocks), len(self.warnings)

@@ -86,7 +86,7 @@ class Frame:
             return if_true() if condition is ir.TRUE else if_false()
         e, before = self.e, self.variables
         blocks = e.new_block("then"), e.new_block("else")
-        e.branch(condition, *blocks)
+        e.branch(condition, *blocks, e.branch_weights.get(condition))
         edges = []
         for block, arm in zip(blocks, (if_true, if_false), strict=True):
             e.move_to(block)

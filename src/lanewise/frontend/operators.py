@@ -11,11 +11,11 @@ from lanewise.frontend import floats, integers, joins, python_numbers, ufuncs
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import Partial, not_none
 from lanewise.frontend.ranges import Range
-from lanewise.frontend.scalars import Scalar, boolean, constant
+from lanewise.frontend.scalars import Scalar, boolean, constant, is_number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
 from lanewise.ir import values as ir
-from lanewise.numeric.kinds import BOOL, FLOAT, INT, number_kind
+from lanewise.numeric.kinds import BOOL, FLOAT, INT
 
 BINARY: dict[str, tuple[Callable[..., object], np.ufunc]] = {
     "+": (operator.add, np.add),
@@ -59,7 +59,7 @@ def folded(e: Emitter, function: Callable[..., object], *operands: Scalar) -> Sc
         e.fail(type(error), str(error))
     except TypeError:
         return None
-    return constant(result) if isinstance(result, int | float | np.generic) and number_kind(result) else None
+    return constant(result) if is_number(result) else None
 
 
 def binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:

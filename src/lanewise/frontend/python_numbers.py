@@ -61,8 +61,7 @@ def unary(e: Emitter, symbol: str, x: Scalar) -> Scalar | None:
         return Scalar(INT, e.invert(x.ir), ~x.high, ~x.low)
     if symbol == "-":
         return _ring(e, "-", ZERO, x)
-    e.require(compared(e, "ne", x, constant(INT.low)), OverflowError, f"abs({{0}}) {_TOO_LARGE}", x.ir)
-    return Scalar(INT, e.apply(ops.ABS, x.ir, ir.FALSE), 0, min(max(-x.low, x.high), INT.high))
+    return Scalar(INT, e.apply(ops.ABS, x.ir, ir.FALSE), 0, max(-x.low, x.high))
 
 
 def compared_exactly(e: Emitter, relation: str, a: Scalar, b: Scalar) -> ir.Value:

@@ -44,9 +44,12 @@ class Range(Value):
         return Sequence(step_count(e, self.start, self.stop, self.step), lambda position: self._at(e, position))
 
     def item_bounds(self) -> tuple[int, int]:
-        low = self.start.low if self.step.low >= 0 else min(self.start.low, self.stop.low + 1)
-        high = self.start.high if self.step.high <= 0 else max(self.start.high, self.stop.high - 1)
-        return low, high
+        start, stop = self.start, self.stop
+        if self.step.low >= 0:
+            return start.low, max(start.low, stop.high - 1)
+        if self.step.high <= 0:
+            return min(start.high, stop.low + 1), start.high
+        return min(start.low, stop.low + 1), max(start.high, stop.high - 1)
 
     def _at(self, e: Emitter, position: Scalar) -> Scalar:
         low, high = self.item_bounds()

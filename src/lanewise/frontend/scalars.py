@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import TypeGuard
 
 import numpy as np
 
@@ -77,6 +78,11 @@ def constant(value: Number) -> Scalar:
         scalar = Scalar(kind, ir.const_int(type_of(kind), int(value)), int(value), int(value))
     scalar.constant = value
     return scalar
+
+
+def is_number(value: object) -> TypeGuard[Number]:
+    """Whether it is a number of a kind that kernels have."""
+    return number_kind(value) is not None
 
 
 def boolean(kind: ScalarKind, condition: ir.Value) -> Scalar:
@@ -202,7 +208,7 @@ def _to_float(e: Emitter, x: Scalar, kind: ScalarKind) -> Scalar:
     value = x.ir
     signed = x.kind.category != "b" and x.high < 1 << (value.type.bits - 1)
     if isinstance(value, Instr) and value.op in (ops.SEXT, ops.ZEXT) and (signed or value.op is ops.ZEXT):
-        value, signed = value.operands[0], value.op is ops.SEXT
+        signed, value = value.op is ops.SEXT, value.operands[0]
     return Scalar(kind, e.cast(ops.SITOFP if signed else ops.UITOFP, value, type))
 
 

@@ -6,7 +6,7 @@ from lanewise.frontend.arrays import Array, Element, Memory, NumberElement, Owne
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import form_of
 from lanewise.frontend.paths import Path
-from lanewise.frontend.scalars import Scalar, resized, type_of
+from lanewise.frontend.scalars import Scalar, constant, resized, type_of
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Value
 from lanewise.ir import ops
@@ -86,6 +86,8 @@ class Signature:
         axes = range(kind.ndim)
         base = self._argument(PTR, name, noalias=not self.overlapping)
         extents = [extent(self._argument(I64, f"{name}.shape{axis}", limits=(0, EXTENT_LIMIT - 1))) for axis in axes]
+        if kind.fields:
+            extents[-1] = constant(kind.fields)
         if kind.layout == "strided":
             strides = [Scalar(INT, self._argument(I64, f"{name}.stride{axis}")) for axis in axes]
         else:

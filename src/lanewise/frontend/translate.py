@@ -95,7 +95,7 @@ class Translator(Emitter):
         return self.captures.constant_of(value)
 
     def attribute(self, value: Value, name: str) -> Value:
-        if isinstance(value, Known):
+        if type(value) is Known:
             try:
                 return self.read(value.value, value.path, ("attribute", name))
             except LookupError:
@@ -111,7 +111,7 @@ class Translator(Emitter):
     def invoke(self, callee: Value, arguments: list[Value], keywords: Variables) -> Value:
         if isinstance(callee, InnerFunction):
             return self._inline_inner(callee, arguments, keywords)
-        if isinstance(callee, Known):
+        if type(callee) is Known:
             builtin = table.function(callee.value)
             if builtin is None:
                 return self._inline_known(callee, arguments, keywords)

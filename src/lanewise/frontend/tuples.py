@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from typing import SupportsIndex, cast
 
 from lanewise.frontend import joins
 from lanewise.frontend.emitter import Emitter, truth_constant
-from lanewise.frontend.integers import compared, is_equal
+from lanewise.frontend.integers import ZERO, compared, is_equal
 from lanewise.frontend.scalars import Scalar, constant, convert, integer
 from lanewise.frontend.values import NONE, Form, Sequence, Value
+from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.ir.builder import i64
+from lanewise.ir.flags import INBOUNDS
 from lanewise.ir.types import Type
 from lanewise.numeric.kinds import INT, Kind, TupleKind
+
+# An item of a longer tuple of constants is loaded from a table.
+_MOST_SELECTED = 4
 
 
 class Slice(Value):
@@ -62,10 +69,10 @@ class Tuple(Value):
 
     def item(self, e: Emitter, index: Value) -> Value:
         if isinstance(index, Slice):
-            limits = [e.constant_of(part) for part in (index.start, index.stop, index.step)]
-            if not all(limit is None or hasattr(limit, "__index__") for limit in limits) or limits[2] == 0:
-                raise e.error("a tuple can only be sliced by constant integers, since its length is part of its type")
-            return Tuple(self.items[slice(*limits)], list if self.cls is list else tuple)
+            limits = slice(*(_constant_limit(e, part) for part in (index.start, index.stop, index.step)))
+            if limits.step == 0:
+                e.fail(ValueError, "slice step cannot be zero")
+            return Tuple(self.items[limits], list if self.cls is list else tuple)
         position = integer(e, index, "a tuple's index")
         count = len(self.items)
         inside = e.both(compared(e, "ge", position, constant(-count)), compared(e, "lt", position, constant(count)))
@@ -80,11 +87,35 @@ class Tuple(Value):
     def _at(self, e: Emitter, position: Scalar) -> Value:
         if position.constant is not None:
             return self.items[position.low]
+        numbers = [item for item in self.items if isinstance(item, Scalar) and item.constant is not None]
+        if len(numbers) == len(self.items) > _MOST_SELECTED and (found := _looked_up(e, numbers, position)):
+            return found
         result = self.items[-1]
         for index, item in enumerate(self.items[:-1]):
             chosen = e.either(is_equal(e, position, index), is_equal(e, position, index - len(self.items)))
             result = joins.select(e, chosen, item, result)
         return result
+
+
+def _looked_up(e: Emitter, numbers: list[Scalar], position: Scalar) -> Value | None:
+    """A constant, loaded from a table."""
+    form = joins.common_form(e, joins.RESULT, numbers)
+    (type,) = form.types()
+    if type.bits < 8 or any(form.may_refuse(number) for number in numbers):
+        return None
+    table = e.table([cast("ir.Constant", form.pack(e, number)[0]) for number in numbers])
+    count, size = i64(len(numbers)), type.bits // 8
+    index = position.ir
+    if position.low < 0:
+        index = e.select(compared(e, "lt", position, ZERO), e.apply(ops.ADD, index, count), index)
+    return form.unpack(e, iter([e.load(type, e.element(table, [(index, count, i64(size))], INBOUNDS), size)]))
+
+
+def _constant_limit(e: Emitter, part: Value) -> int | None:
+    limit = e.constant_of(part)
+    if limit is not None and not isinstance(limit, SupportsIndex):
+        raise e.error("a tuple can only be sliced by constant integers, since its length is part of its type")
+    return None if limit is None else limit.__index__()
 
 
 class TupleForm(Form):

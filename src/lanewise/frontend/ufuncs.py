@@ -50,6 +50,8 @@ def loop_kinds(e: Emitter, ufunc: np.ufunc, kinds: tuple[ScalarKind, ...]) -> li
 def apply(e: Emitter, ufunc: np.ufunc, *operands: Scalar) -> Scalar | None:
     """None if NumPy refuses these operands."""
     name = ufunc.__name__
+    if name in _LOGICAL or (name in RELATIONS and any(x.kind is BOOL_ for x in operands)):
+        operands = tuple(convert(e, x, INT) if x.kind is INT else x for x in operands)  # NumPy wants a C long here
     if name in _LOGICAL:
         return Scalar(BOOL_, e.apply(_LOGICAL[name], *(x.truth(e) for x in operands)))
     if name == "logical_not":

@@ -47,7 +47,7 @@ class Value:
         return None
 
     def unary(self, e: Emitter, operator: str) -> Value | None:
-        """One of "-", "+", "~", "abs", "int" and "float". None if it isn't supported."""
+        """One of "-", "+", "~", "abs", "int", "float", "round", "floor" and "ceil". None if it isn't supported."""
         return None
 
     def truth(self, e: Emitter) -> ir.Value:

@@ -14,12 +14,15 @@ Layout = Literal["C", "F", "strided"]
 
 # No array in a kernel has this many elements along an axis, so index arithmetic has room not to overflow.
 EXTENT_LIMIT = 1 << 48
+# A last axis this short is compiled in, for arrays large enough to be worth a specialization of their own.
+FIELD_COUNTS = range(2, 5)
+FIELDS_MIN_SIZE = 256
 
 
 class Kind:
     """Kinds compare and hash by their fields, and print as a user would name them."""
 
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
 
     def _fields(self) -> tuple[Hashable, ...]:
         return tuple(getattr(self, name) for name in self.__slots__)
@@ -89,7 +92,7 @@ FLOAT32 = ScalarKind("float32", np.float32, "f", 32)
 FLOAT64 = ScalarKind("float64", np.float64, "f", 64)
 
 NUMPY_KINDS = (BOOL_, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64)
-_BY_LAYOUT = {(kind.category, kind.itemsize): kind for kind in NUMPY_KINDS}
+_BY_LAYOUT: dict[tuple[str, int], ScalarKind] = {(kind.category, kind.itemsize): kind for kind in NUMPY_KINDS}
 _BY_CLASS = {kind.cls: kind for kind in (BOOL, INT, FLOAT, *NUMPY_KINDS)}
 
 
@@ -111,18 +114,21 @@ class FixedKind(Kind):
 class ArrayKind(Kind):
     """An ndarray or a fixed-point array. An array that is contiguous in both orders counts as "C"."""
 
-    __slots__ = ("element", "layout", "ndim", "writable")
+    __slots__ = ("element", "fields", "layout", "ndim", "writable")
 
-    def __init__(self, element: ScalarKind | FixedKind, ndim: int, layout: Layout, writable: bool = True) -> None:
+    def __init__(
+        self, element: ScalarKind | FixedKind, ndim: int, layout: Layout, writable: bool = True, fields: int = 0
+    ) -> None:
         self.element = element
         self.ndim = ndim
         self.layout = layout
         self.writable = writable
+        self.fields = fields  # the extent of a short last axis, such as an image's channels; else 0
 
     def __repr__(self) -> str:
         axes = [":"] * self.ndim
         if axes and self.layout != "strided":
-            axes[-1 if self.layout == "C" else 0] = "::1"
+            axes[-1 if self.layout == "C" else 0] = f":{self.fields or ''}:1"
         notes = "" if self.writable else "read-only "
         return f"{notes}{self.element!r}[{', '.join(axes)}]"
 
@@ -191,7 +197,8 @@ def array_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]], element
         raise CompileError(f"a kernel can't take an array of shape {array.shape}: an axis must be shorter than 2**48")
     flags = array.flags
     layout: Layout = "C" if flags.c_contiguous else "F" if flags.f_contiguous else "strided"
-    return ArrayKind(element, array.ndim, layout, flags.writeable)
+    has_fields = layout == "C" and array.ndim >= 2 and array.shape[-1] in FIELD_COUNTS and array.size >= FIELDS_MIN_SIZE
+    return ArrayKind(element, array.ndim, layout, flags.writeable, array.shape[-1] if has_fields else 0)
 
 
 def kind_of(value: object) -> Kind:

@@ -7,7 +7,7 @@ from lanewise.frontend.arrays import Array, size_of
 from lanewise.frontend.builtins.table import attribute_of, method_of
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import times
-from lanewise.frontend.scalars import Scalar, as_python, boolean, constant, convert, integer
+from lanewise.frontend.scalars import Scalar, as_python, boolean, constant, convert, integer, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
 from lanewise.ir import ops
@@ -68,5 +68,4 @@ def _bit_count(e: Emitter, x: Scalar) -> Value:
 
 
 def _magnitude(e: Emitter, x: Scalar) -> Scalar:
-    whole = integer(e, x, "a number whose bits are counted")
-    return whole if whole.low >= 0 else Scalar(INT, e.apply(ops.ABS, whole.ir, ir.FALSE))
+    return number(e, operators.unary(e, "abs", integer(e, x, "a number whose bits are counted")))

@@ -81,19 +81,17 @@ def _on_floats(function: Callable[..., object]) -> Callable[[Callable[..., Value
     """Register a handler whose arguments are all converted to floats, and folded if they are constants."""
 
     def register(handler: Callable[..., Value]) -> None:
+        count = handler.__code__.co_argcount - 1
+
         def converted(e: Emitter, *values: Value) -> Value:
-            if len(values) != len(signature_of(handler)) - 1:
-                raise e.error(f"math.{function.__name__}() takes {len(signature_of(handler)) - 1} arguments")
+            if len(values) != count:
+                raise e.error(f"math.{function.__name__}() takes {count} argument{'s' * (count > 1)}")
             operands = [_real(e, value) for value in values]
             return operators.folded(e, function, *operands) or handler(e, *operands)
 
         implements(function)(converted)
 
     return register
-
-
-def signature_of(handler: Callable[..., Value]) -> tuple[str, ...]:
-    return handler.__code__.co_varnames[: handler.__code__.co_argcount]
 
 
 _on_floats(math.fabs)(lambda e, x: floats.applied(e, ops.FABS, x))
@@ -142,17 +140,18 @@ def _hypot(e: Emitter, first: Value, /, *rest: Value) -> Value:
     return Scalar(FLOAT, reduce(partial(elementary, e, "hypot"), lengths))
 
 
-def _whole(op: Op, e: Emitter, x: Value, /) -> Value:
+def _whole(name: str, op: Op | None, e: Emitter, x: Value, /) -> Value:
     if isinstance(x, Scalar) and (x.kind is INT or x.kind is BOOL):
         return to_int(e, x)
+    if (own := x.unary(e, name if op else "int")) is not None:
+        return own
     real = _real(e, x)
-    function = {ops.FLOOR: math.floor, ops.CEIL: math.ceil, ops.FTRUNC: math.trunc}[op]
-    return operators.folded(e, function, real) or to_int(e, real if op is ops.FTRUNC else floats.applied(e, op, real))
+    return operators.folded(e, getattr(math, name), real) or to_int(e, floats.applied(e, op, real) if op else real)
 
 
-implements(math.floor)(partial(_whole, ops.FLOOR))
-implements(math.ceil)(partial(_whole, ops.CEIL))
-implements(math.trunc)(partial(_whole, ops.FTRUNC))
+implements(math.floor)(partial(_whole, "floor", ops.FLOOR))
+implements(math.ceil)(partial(_whole, "ceil", ops.CEIL))
+implements(math.trunc)(partial(_whole, "trunc", None))
 
 
 @implements(math.isclose)

@@ -115,6 +115,8 @@ def _pow(e: Emitter, base: Value, exp: Value, mod: Value = NONE) -> Value:
 @implements(round)
 def _round(e: Emitter, number: Value, ndigits: Value = NONE) -> Value:
     x = number
+    if ndigits is NONE and (own := x.unary(e, "round")) is not None:
+        return own
     if not isinstance(x, Scalar) or x.kind is BOOL_:
         raise e.error(f"round() isn't supported for {x.describe()}")
     if ndigits is NONE:

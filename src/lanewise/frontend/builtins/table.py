@@ -13,7 +13,7 @@ from lanewise.frontend.values import Handler, Known, Method, Value
 
 AnyHandler = TypeVar("AnyHandler", bound=Handler)
 
-_FUNCTIONS: dict[Hashable, Handler] = {}
+_FUNCTIONS: dict[object, Handler] = {}
 _ATTRIBUTES: dict[tuple[type[Value], str], Handler] = {}
 
 # For each package, our modules that hold its handlers, the most used first.
@@ -32,7 +32,7 @@ _ADVICE = {
 }
 
 
-def implements(*functions: Hashable) -> Callable[[AnyHandler], AnyHandler]:
+def implements(*functions: object) -> Callable[[AnyHandler], AnyHandler]:
     """Register the handler of these functions. A string names one of ours in a layer above, as "lanewise.prange"."""
 
     def register(handler: AnyHandler) -> AnyHandler:
