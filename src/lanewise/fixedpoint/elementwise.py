@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.broadcasting import Elementwise
+from lanewise.broadcasting import Array, Elementwise
 from lanewise.fixed import numbers
 from lanewise.fixedpoint import arrays
 from lanewise.fixedpoint.scalars import Fixed
@@ -22,31 +22,49 @@ Result = Format | np.dtype[Any]
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 _MOST_LOOPS = 1024
-_loops: dict[Hashable, Elementwise] = {}
+
+
+class _Plan:
+    """The loop for some operand types, and what it fills."""
+
+    __slots__ = ("declared", "dtype", "loop", "spec")
+
+    def __init__(self, loop: Elementwise, result: Result, declared: bool) -> None:
+        self.loop = loop
+        self.spec, self.dtype = (result, result.dtype) if isinstance(result, Format) else (None, result)
+        self.declared = declared
+
+    def run(self, a: object, b: object, shape: tuple[int, ...], is_flat: bool) -> Any:
+        """`is_flat` says that every array among the operands has this shape, of one axis."""
+        items = np.empty(shape, self.dtype)
+        out: Array = items if self.spec is None else arrays.FixedArray(self.spec, items, self.declared)
+        loop = self.loop
+        if is_flat:
+            (loop.kernel or loop.ready_for(shape[0]))(out, a, b)
+        else:
+            loop.run(out, a, b)
+        return out
+
+
+_plans: dict[Hashable, _Plan] = {}
+
+
+def _remember(key: Hashable, plan: _Plan) -> _Plan:
+    if len(_plans) >= _MOST_LOOPS:
+        _plans.clear()
+    _plans[key] = plan
+    return plan
 
 
 def apply(function: Function, result: Result, a: object, b: object = None, declared: bool = True) -> Any:
     """A new array of `function(a, b)`, stored in the format or dtype `result`."""
     a_type, a_shape = _type_and_shape(a)
-    b_type, b_shape = _type_and_shape(b)
-    key = (function, result, a_type, b_type)
-    loop = _loops.get(key)
-    if loop is None:
-        if len(_loops) >= _MOST_LOOPS:
-            _loops.clear()
-        loop = _loops[key] = Elementwise(function, a, b)
-    is_flat = a_shape is not None and len(a_shape) == 1 and (b_shape is None or b_shape == a_shape)
-    shape = a_shape if a_shape and is_flat else np.broadcast_shapes(a_shape or (), b_shape or ())
-    out = (
-        arrays.FixedArray(result, np.empty(shape, result.dtype), declared)
-        if isinstance(result, Format)
-        else np.empty(shape, result)
-    )
-    if is_flat:
-        (loop.kernel or loop.ready_for(shape[0]))(out, a, b)
-    else:
-        loop.run(out, a, b)
-    return out
+    b_type, b_shape = (None, None) if b is None else _type_and_shape(b)
+    key = (function, result, declared, a_type, b_type)
+    plan = _plans.get(key) or _remember(key, _Plan(Elementwise(function, a, b), result, declared))
+    if a_shape is not None and (b_shape is None or b_shape == a_shape):
+        return plan.run(a, b, a_shape, len(a_shape) == 1)
+    return plan.run(a, b, np.broadcast_shapes(a_shape or (), b_shape or ()), False)
 
 
 def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
@@ -59,6 +77,13 @@ def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
 
 def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:
     """`function(a, other)` in the format that it has on scalars, or else in `target`."""
+    if target is None and isinstance(other, ArrayObject) and (shape := a.storage.shape) == other.storage.shape:
+        # The usual case, in one look-up: on short arrays, this bookkeeping is most of the time.
+        key = (function, a.spec, other.spec)
+        if (plan := _plans.get(key)) is None:
+            result = _result(function, a.spec, other.spec, False)
+            plan = _remember(key, _Plan(Elementwise(function, a, other), result.spec, result.declared))
+        return plan.run(a, other, shape, len(shape) == 1)
     found = exact_operand(other)
     if found is None:
         return NotImplemented

@@ -145,7 +145,7 @@ def resized(builder: Builder, value: Value, bits: int, signed: bool, interval: I
             interval = None
         value, signed = value.operands[0], value.op is ops.SEXT
     result = builder.resize(value, type, signed)
-    if interval and isinstance(result, Instr) and result is not value and result.op is not ops.SEXT:
-        if contains(full(min(bits, value.type.bits)), interval):
-            result.flags = NSW if result.op is ops.TRUNC else NNEG if interval[0] >= 0 else 0
+    is_unchanged = interval is not None and contains(full(min(bits, value.type.bits)), interval)
+    if interval and is_unchanged and isinstance(result, Instr) and result is not value:
+        result.flags = NSW if result.op is ops.TRUNC else NNEG if result.op is ops.ZEXT and interval[0] >= 0 else 0
     return result
