@@ -6,6 +6,10 @@ import math
 import numpy as np
 from mpmath import mp, mpf
 
+import lanewise as lw
+import lanewise.frontend.builtins.primitives
+from lanewise.library.catalog import math_function
+
 BINARY = ("pow", "atan2", "hypot")
 
 # Where a function does most of its work, for both formats.
@@ -109,6 +113,8 @@ def ulp_error(result, truth):
     info = np.finfo(result.dtype)
     if np.isnan(result) or mp.isnan(truth):
         return 0.0 if np.isnan(result) and mp.isnan(truth) else math.inf
+    if np.signbit(result) != (truth < 0):
+        return math.inf
     # Infinity takes the place of the first number that is too large.
     top = mp.ldexp(1, info.maxexp)
     result, truth = (max(-top, min(value, top)) for value in (mpf(float(result)), truth))
@@ -121,3 +127,31 @@ def worst_error(name, results, columns):
     with mp.workprec(120):
         rows = zip(results, *columns, strict=True)
         return max((ulp_error(result, true_value(name, *row)), tuple(row)) for result, *row in rows)
+
+
+def mapping_kernel(name, **options):
+    """A function of arrays that runs a compiled loop over the math function, as a user would call it."""
+    # NumPy has no erf, and `math.erf` works in float64, so here the library is called directly.
+    function = math_function(name) if name == "erf" else numpy_function(name)
+
+    def unary(out, x):
+        for i in range(len(out)):
+            out[i] = function(x[i])
+
+    def binary(out, x, y):
+        for i in range(len(out)):
+            out[i] = function(x[i], y[i])
+
+    kernel = lw.jit(cache=False, **options)(binary if name in BINARY else unary)
+
+    def run(*columns):
+        out = np.empty_like(columns[0])
+        kernel(out, *columns)
+        return out
+
+    run.kernel = kernel
+    return run
+
+
+def numpy_function(name):
+    return np.vectorize(math.erf) if name == "erf" else getattr(np, name)

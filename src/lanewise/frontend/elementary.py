@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.scalars import Scalar, constant, number
 from lanewise.ir import values as ir
+from lanewise.library.catalog import MODULE_OF, math_function
+from lanewise.numeric.kinds import FLOAT32, FLOAT64
 
 
 def elementary(e: Emitter, name: str, *operands: ir.Value) -> ir.Value:
     """C's function of this name, on floats of one type. It gives NaN or infinity, and never raises."""
     type = operands[0].type
-    function = e.module.declare(name if type.bits == 64 else name + "f", type, [type] * len(operands), pure=True)
-    return e.call(type, function, *operands)
+    if name not in MODULE_OF:
+        function = e.module.declare(name if type.bits == 64 else name + "f", type, [type] * len(operands), pure=True)
+        return e.call(type, function, *operands)
+    import_module("lanewise.frontend.builtins.primitives")
+    kind = FLOAT64 if type.bits == 64 else FLOAT32
+    arguments = [Scalar(kind, operand) for operand in operands]
+    exponent = operands[-1]
+    if name == "pow" and isinstance(exponent, ir.ConstFloat) and abs(exponent.value) in range(2, 33):
+        from lanewise.library.powers import whole_power
+
+        return number(e, e.inline(whole_power, arguments[0], constant(int(exponent.value)))).ir
+    return number(e, e.inline(math_function(name), *arguments)).ir

@@ -12,7 +12,7 @@ import numpy as np
 from lanewise.library.exponents import at_most, normalizer
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, quick_sum, rounded, square_root
-from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import add_series, copysign, format_of, multiply_add, select
 
 
 def asin(x: Real) -> Real:
@@ -53,7 +53,7 @@ def _arc_sine(size: Real) -> tuple[bool, Pair]:
     square = select(is_near_one, multiply_add(size, -0.5, 0.5), size * size)
     root, root_low = square_root((square, -0.0))
     sine, sine_low = select(is_near_one, root, size), select(is_near_one, root_low, 0.0)
-    return is_near_one, (sine, multiply_add(sine * square, polynomial(square, format_of(size).asin), sine_low))
+    return is_near_one, (sine, add_series(sine_low, sine * square, square, format_of(size).asin))
 
 
 def _angle(short: Real, long: Real, is_steep: bool, is_leftward: bool) -> Real:
@@ -64,7 +64,7 @@ def _angle(short: Real, long: Real, is_steep: bool, is_leftward: bool) -> Real:
     above = select(is_diagonal, short - long, short)
     t, t_low = divide((above, -0.0), quick_sum(long, select(is_diagonal, short, 0.0)))
     square = t * t
-    arc = t, multiply_add(square, multiply_add(t, polynomial(square, format.atan), -t_low), t_low)
+    arc = t, add_series(multiply_add(-square, t_low, t_low), t * square, square, format.atan)
     sign = select(is_steep != is_leftward, format.real(-1.0), 1.0)
     axis = select(is_steep, 2.0, select(is_leftward, format.real(4.0), 0.0))
     return _turn(axis + select(is_diagonal, sign, 0.0), sign, arc)

@@ -1,36 +1,39 @@
 """The exponential and hyperbolic functions.
 
-All write their argument as `k * ln(2) + r`, with `k` whole and `|r| <= ln(2) / 2`. None has a branch.
+All write their argument as `k * ln(2) + r`, with `k` whole and `|r| <= ln(2) / 2`.
 """
 
 from __future__ import annotations
 
-from lanewise.library.exponents import at_least, at_most, clamp, nearest_integer, power_of_two, scale
+from lanewise.library.exponents import at_least, at_most, nearest_integer, power_of_two, scale, scale_by_any
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, exact_product, exact_sum, quick_sum, rounded
-from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import add_series, copysign, format_of, multiply_add
 
 
 def exp(x: Real) -> Real:
-    k, r = _reduce(clamp(x, format_of(x).exp_limit))
-    return scale(_exp_near_zero(r), k)
+    k, r = _reduce(x)
+    return scale_by_any(rounded(_exp_near_zero(rounded(r), r)), k)
+
+
+def exp_in_range(x: Real) -> Real:
+    """For arguments whose result is known to be a normal number."""
+    k, r = _reduce(x)
+    return rounded(_exp_near_zero(rounded(r), r)) * power_of_two(k)
 
 
 def exp2(x: Real) -> Real:
-    format = format_of(x)
-    x = clamp(x, format.exp_limit * format.log2_e[0])
+    ln_2 = format_of(x).ln_2
     k = nearest_integer(x, 1.0)
     fraction = x - k
-    high, low = exact_product(fraction, format.ln_2[0])
-    return scale(_exp_near_zero((high, multiply_add(fraction, format.ln_2[1], low))), k)
+    high, low = exact_product(fraction, ln_2[0])
+    return scale_by_any(rounded(_exp_near_zero(high, (high, multiply_add(fraction, ln_2[1], low)))), k)
 
 
 def exp_of_pair(x: Pair) -> Real:
-    """More accurate than `exp`, which leaves room for an error in the argument."""
-    limit = format_of(x[0]).exp_limit
-    k, (high, low) = _reduce(clamp(x[0], limit))
-    low += select(abs(x[0]) < limit, x[1], 0.0)
-    return scale(rounded(_one_plus(_expm1_near_zero((high, low)))), k)
+    k, (high, low) = _reduce(x[0])
+    r = high, low + x[1]
+    return scale_by_any(rounded(_exp_near_zero(rounded(r), r)), k)
 
 
 def expm1(x: Real) -> Real:
@@ -44,15 +47,16 @@ def sinh(x: Real) -> Real:
     k, r = _reduce(at_most(abs(x), format_of(x).exp_limit))
     growth, one = _expm1_near_zero(r), _scaled_one(k)
     t = _exp_minus(growth, one)
-    high, low = divide(t, _one_plus(growth))
+    high, low = divide(t, add((1.0, -0.0), growth))
     return copysign(scale(rounded(add(t, (one * high, one * low))), k - 1.0), x)
 
 
 def cosh(x: Real) -> Real:
     k, r = _reduce(at_most(abs(x), format_of(x).exp_limit))
-    rising, one = _one_plus(_expm1_near_zero(r)), _scaled_one(k)
-    falling = divide((one * one, 0.0), rising)
-    return scale(rounded(add(rising, falling)), k - 1.0)
+    near, one = rounded(r), _scaled_one(k)
+    high, low = _exp_near_zero(-near, (-r[0], -r[1]))
+    falling = high * (one * one), low * (one * one)
+    return scale(rounded(add(_exp_near_zero(near, r), falling)), k - 1.0)
 
 
 def tanh(x: Real) -> Real:
@@ -68,9 +72,10 @@ def _reduce(x: Real) -> tuple[Real, Pair]:
     return k, (multiply_add(k, -format.short_ln_2[0], x), k * -format.short_ln_2[1])
 
 
-def _exp_near_zero(r: Pair) -> Real:
-    x = rounded(r)
-    return 1.0 + (r[0] + multiply_add(x * x, polynomial(x, format_of(x).exp), r[1]))
+def _exp_near_zero(near: Real, r: Pair) -> Pair:
+    """The higher terms need only a float `near` to `r`. They all go into the low part of the result."""
+    high, low = quick_sum(1.0, r[0])
+    return high, add_series(low + r[1], near * near, near, format_of(near).exp)
 
 
 def _expm1_near_zero(r: Pair) -> Pair:
@@ -78,12 +83,7 @@ def _expm1_near_zero(r: Pair) -> Pair:
     square, square_low = exact_product(x, x)
     high, low = quick_sum(x, 0.5 * square)
     low += multiply_add(0.5, square_low, multiply_add(x_low, high, x_low))
-    return quick_sum(high, multiply_add(x * square, polynomial(x, format_of(x).expm1), low))
-
-
-def _one_plus(growth: Pair) -> Pair:
-    high, low = quick_sum(1.0, growth[0])
-    return high, low + growth[1]
+    return quick_sum(high, add_series(low, x * square, x, format_of(x).expm1))
 
 
 def _scaled_one(k: Real) -> Real:

@@ -49,6 +49,16 @@ def scale(x: Real, exponent: Real) -> Real:
     return x * from_bits(first << format.fraction_bits) * from_bits((both - first) << format.fraction_bits)
 
 
+def scale_by_any(x: Real, exponent: Real) -> Real:
+    """`x * 2**exponent` for a positive `x` of moderate size. Where the exponent decides alone, `x` may be anything."""
+    format = format_of(x)
+    result = x * power_of_two(exponent)
+    if unlikely(abs(exponent) >= format.bias):
+        extreme = select(exponent > 0.0, format.real(math.inf), 0.0)
+        result = select(abs(exponent) < 2 * format.bias - 2, scale(x, exponent), extreme)
+    return result
+
+
 def is_positive_normal(x: Real) -> bool:
     format = format_of(x)
     return to_bits(x) - (1 << format.fraction_bits) < (2 * format.bias << format.fraction_bits)

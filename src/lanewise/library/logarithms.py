@@ -8,7 +8,7 @@ from __future__ import annotations
 from lanewise.library.exponents import decompose
 from lanewise.library.formats import Pair, Real
 from lanewise.library.pairs import add, divide, exact_product, exact_sum, multiply, quick_sum, rounded, times
-from lanewise.library.primitives import copysign, format_of, multiply_add, polynomial, select
+from lanewise.library.primitives import add_series, copysign, format_of, multiply_add, select
 
 
 def log(x: Real) -> Real:
@@ -42,10 +42,10 @@ def precise_log(x: Real) -> Pair:
     k, m, _ = decompose(x)
     s = divide((m - 1.0, -0.0), quick_sum(1.0, m))
     square = multiply(s, s)
-    series = add(format.two_thirds, times(square, polynomial(square[0], format.precise_log)))
+    slope = add_series(format.precise_log[0], square[0], square[0], format.precise_log[1:])
+    series = add(format.two_thirds, times(square, slope))
     fraction = add((2.0 * s[0], 2.0 * s[1]), multiply(multiply(s, square), series))
-    high, low = add((k * format.short_ln_2[0], k * format.short_ln_2[1]), fraction)
-    return quick_sum(high, low)
+    return add((k * format.short_ln_2[0], k * format.short_ln_2[1]), fraction)
 
 
 def _natural(k: Real, f: Real, correction: Real) -> Real:
@@ -66,4 +66,4 @@ def _higher_terms(f: Real, half_square: Real, addend: Real) -> Real:
     """`log(1 + f) - (f - f**2 / 2) + addend`. The rounding of `s` touches only these terms, which are small."""
     s = f / (2.0 + f)
     square = s * s
-    return multiply_add(s, multiply_add(square, polynomial(square, format_of(f).log), half_square), addend)
+    return add_series(multiply_add(s, half_square, addend), s * square, square, format_of(f).log)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from lanewise.library.exponentials import exp_of_pair
-from lanewise.library.exponents import clamp, is_positive_normal, normalizer
-from lanewise.library.formats import Real
+from lanewise.library.exponents import clamp, decompose, is_positive_normal, normalizer, scale_by_any
+from lanewise.library.formats import Pair, Real
 from lanewise.library.logarithms import precise_log
-from lanewise.library.pairs import add, exact_product, rounded, square_root, times
+from lanewise.library.pairs import add, divide, exact_product, multiply, rounded, square_root, times
 from lanewise.library.primitives import copysign, format_of, select, unlikely
 
 
@@ -22,13 +22,40 @@ def pow(x: Real, y: Real) -> Real:
     return result
 
 
+def whole_power(x: Real, count: int) -> Real:
+    """`x**count` by multiplication, for a `count` that is known when compiling, from 2 to 32 in size."""
+    format = format_of(x)
+    result = _multiply_out(x, count)
+    # Near either end of the range, the low parts of the pairs underflow or their products overflow.
+    limit = 2.0 ** ((format.bias - 2 * format.fraction_bits) // abs(count))
+    if unlikely((abs(x) > limit) | (abs(x) < 1.0 / limit)):
+        k, m, special = decompose(abs(x))
+        size = scale_by_any(_multiply_out(m, count), (k + special) * count)
+        result = copysign(size, x) if count % 2 else size
+    return result
+
+
 def hypot(x: Real, y: Real) -> Real:
     a, b = abs(x), abs(y)
     long, short = select(a > b, a, b), select(a > b, b, a)
     factor = normalizer(long)
     long, short = long * factor, short * factor
-    length = rounded(square_root(add(exact_product(long, long), exact_product(short, short)))) / factor
+    length = rounded(square_root(add(exact_product(long, long), exact_product(short, short)))) * (1.0 / factor)
     return select((a == math.inf) | (b == math.inf), math.inf, length)
+
+
+def _multiply_out(x: Real, count: int) -> Real:
+    product = _product(x, abs(count))
+    return rounded(product if count > 0 else divide((format_of(x).real(1.0), -0.0), product))
+
+
+def _product(x: Real, count: int) -> Pair:
+    if count == 2:
+        return exact_product(x, x)
+    if count % 2:
+        return times(_product(x, count - 1), x)
+    half = _product(x, count // 2)
+    return multiply(half, half)
 
 
 def _special_power(x: Real, y: Real, magnitude: Real) -> Real:

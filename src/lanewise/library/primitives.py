@@ -6,6 +6,7 @@ without fused multiply-add, and let the library run as plain Python.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -67,7 +68,10 @@ def unlikely(condition: bool) -> bool:
 
 
 def out_of_line(function: Callable[..., Real], *arguments: Real | Bits) -> Real:
-    """Calls a rarely needed function without inlining it. It must be pure, and safe on any arguments."""
+    """Calls a rarely needed function without inlining it.
+
+    It must be pure and safe on any arguments, and give the type of the first.
+    """
     return function(*arguments)
 
 
@@ -77,21 +81,25 @@ def table_word(table: tuple[int, ...], index: Word) -> Word:
     return word
 
 
-def polynomial(x: Real, coefficients: Polynomial) -> Real:
-    return evaluate_polynomial(x, coefficients, lambda value: value * value, multiply_add)
+def add_series(addend: Real, factor: Real, x: Real, coefficients: Polynomial) -> Real:
+    """`addend + factor * polynomial(x)`."""
+    return evaluate_series(addend, factor, x, coefficients, operator.mul, multiply_add)
 
 
-def evaluate_polynomial(x: T, terms: Sequence[T], square: Callable[[T], T], combine: Callable[[T, T, T], T]) -> T:
-    """Estrin's scheme, whose chains are short, but with the two largest terms added last to spare them roundings."""
+def evaluate_series(
+    addend: T, factor: T, x: T, terms: Sequence[T], multiply: Callable[[T, T], T], combine: Callable[[T, T, T], T]
+) -> T:
+    """Estrin's scheme, whose chains are short. The two largest terms are kept out of it, to spare them roundings."""
 
     def paired(x: T, terms: Sequence[T]) -> list[T]:
         pairs = [combine(x, high, low) for low, high in zip(terms[::2], terms[1::2], strict=False)]
         return [*pairs, *terms[2 * len(pairs) :]]
 
     leading, *rest = paired(x, terms)
+    total = combine(factor, leading, addend)
     if not rest:
-        return leading
-    x_squared = power = square(x)
+        return total
+    square = power = multiply(x, x)
     while len(rest := paired(power, rest)) > 1:
-        power = square(power)
-    return combine(x_squared, rest[0], leading)
+        power = multiply(power, power)
+    return combine(multiply(factor, square), rest[0], total)

@@ -9,13 +9,13 @@ from lanewise.library.exponents import low_bits, nearest_integer
 from lanewise.library.formats import Bits, Pair, Real, Word
 from lanewise.library.pairs import divide, exact_product, multiply, quick_sum, remainder, rounded
 from lanewise.library.primitives import (
+    add_series,
     format_of,
     from_bits,
     int64,
     multiply_add,
     multiply_high,
     out_of_line,
-    polynomial,
     select,
     table_word,
     to_bits,
@@ -84,8 +84,8 @@ def _sine_and_cosine(r: Pair) -> tuple[Pair, Pair]:
     cosine = multiply_add(square, -0.5, 1.0)
     cosine_low = multiply_add(-x, x_low, remainder(1.0 - cosine, 0.5 * x, x))
     return (
-        (x, multiply_add(x * square, polynomial(square, format.sin), x_low * cosine)),
-        (cosine, multiply_add(square * square, polynomial(square, format.cos), cosine_low)),
+        (x, add_series(x_low * cosine, x * square, square, format.sin)),
+        (cosine, add_series(cosine_low, square * square, square, format.cos)),
     )
 
 
