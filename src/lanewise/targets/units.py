@@ -18,7 +18,7 @@ def _all(names: tuple[str, ...], cost: float, suffix: str = "") -> dict[str, flo
 
 # A shift's entry is for an amount that differs between lanes; a conversion's bits are the integer's.
 _EVERYWHERE = {
-    **_all(("udiv", "sdiv", "urem", "srem", "frem", "call"), BY_LANE),
+    **_all(("udiv", "sdiv", "urem", "srem", "lw.floor.div", "lw.floor.mod", "frem", "call"), BY_LANE),
     "fdiv.32": 3.5,
     "fdiv.64": 5.0,
     "llvm.sqrt.32": 5.0,

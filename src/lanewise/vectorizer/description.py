@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from lanewise.ir import ops
-from lanewise.ir.instructions import Block
 from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.recipes.arithmetic import Test
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence, StepRecipe
 from lanewise.vectorizer.recipes.control import Compound, NestedLoop, every_recipe
-from lanewise.vectorizer.recipes.memory import Interleaved, MemoryRecipe, Packed, Scattered
+from lanewise.vectorizer.recipes.interleaved import Interleaved
+from lanewise.vectorizer.recipes.memory import MemoryRecipe, Packed, Scattered
 from lanewise.vectorizer.recipes.scans import Count, Previous, Scan
 from lanewise.vectorizer.recipes.selections import Selection
 from lanewise.vectorizer.recipes.serial import Serial
@@ -44,7 +44,7 @@ def _note(recipe: Recipe) -> str | None:
     if isinstance(recipe, NestedLoop):
         return "an inner loop that runs while any lane is live" if recipe.is_divergent else "inner loops in step"
     if isinstance(recipe, Interleaved):
-        return f"{recipe.leader.access.array} interleaved by {recipe.factor}"
+        return f"{recipe.access.array} interleaved by {recipe.factor}"
     if isinstance(recipe, Test):
         source = recipe.step.source
         return f"the {'exit' if source.op.is_terminator else 'check'}{at_line(source)} tested in every lane"
@@ -57,9 +57,7 @@ def _note(recipe: Recipe) -> str | None:
     return None
 
 
-def why_no_gain(plan: Plan, width: Width | None, vectorized_inside: list[Block]) -> str:
-    if vectorized_inside:
-        return "its inner loop is vectorized instead, which costs less"
+def why_no_gain(plan: Plan, width: Width | None) -> str:
     serial = next((recipe for recipe in plan.recipes if isinstance(recipe, Serial)), None)
     if serial:
         return serial.cause

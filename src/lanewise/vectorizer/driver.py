@@ -9,12 +9,14 @@ from lanewise.ir.annotations import hints_of, mark_vectorized
 from lanewise.ir.instructions import Function, Location
 from lanewise.targets.target import Target
 from lanewise.transforms.loop_form import simple_loops
+from lanewise.transforms.simplifycfg import simplify_cfg
 from lanewise.vectorizer.description import describe, why_no_gain
 from lanewise.vectorizer.execute import execute
 from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
 from lanewise.vectorizer.refusal import Refusal
-from lanewise.vectorizer.widths import STRETCH_COST, Stage, best_width, expected_trips, scalar_trip_cost, stages_for
+from lanewise.vectorizer.tiles import jamming_width
+from lanewise.vectorizer.widths import STRETCH_COST, ScalarCost, Stage, best_width, expected_trips, stages_for
 
 _DEEPEST_NEST = 5
 _MARGIN = 0.8  # the model is rough, so a plan must come in under this share of the alternative
@@ -40,6 +42,7 @@ class _Decision:
         self.gain = 1.0
         self.plan: Plan | None = None
         self.stages: list[Stage] = []
+        self.is_jam = False
         self.reason = ""
 
 
@@ -50,20 +53,29 @@ def vectorize(function: Function, target: Target, options: Options) -> list[Verd
     decisions: dict[Loop, _Decision] = {}
     for loop in reversed(loops.all):
         decisions[loop] = _decide(facts, loop, options, decisions)
-    return [_carry_out(loop, decisions) for loop in loops.all]
+    verdicts = [_carry_out(loop, decisions) for loop in loops.all]
+    if any(decision.is_jam for decision in decisions.values()):
+        for loop in loops.all:
+            mark_vectorized(loop.header)
+        simplify_cfg(function)
+        vectorize(function, target, options)  # the jammed loops
+    return verdicts
 
 
 def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _Decision]) -> _Decision:
     decision, hints = _Decision(expected_trips(facts, loop)), hints_of(loop.header)
     lanes, parts = options.lanes or hints.width, options.interleave or hints.interleave
     try:
+        if not options.simd or hints.vectorize is False or "strictfp" in facts.function.attributes:
+            raise Refusal("simd=False turns the vectorizer off" if not options.simd else "its hints forbid it")
+        if not lanes and facts.is_cold(loop):
+            raise Refusal("it is expected hardly ever to run")
         if _height(loop) > _DEEPEST_NEST:
             raise Refusal(f"it holds loops more than {_DEEPEST_NEST} deep")
         nest = Nest(facts, loop)
-        scalar = scalar_trip_cost(nest.tree, lambda nested: decisions[nested].cost)
+        as_written = ScalarCost.of(nest.tree, lambda nested: decisions[nested].cost)
+        scalar = max(as_written)
         decision.cost = decision.trips * scalar
-        if not options.simd or hints.vectorize is False or "strictfp" in facts.function.attributes:
-            raise Refusal("simd=False turns the vectorizer off" if not options.simd else "its hints forbid it")
         plan = make_plan(nest, lambda nested: decisions[nested].trips)
     except Refusal as refusal:
         decision.reason = str(refusal)
@@ -72,12 +84,15 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
     vector = plan.cost(width) if width else scalar
     whole = decision.trips * vector + STRETCH_COST + (plan.finishing_cost(width) if width else 0)
     is_forced = bool(lanes or hints.vectorize) and not loop.children
-    if width and (is_forced or (vector < _MARGIN * scalar and whole < decision.cost)):
-        decision.plan, decision.stages = plan, stages_for(plan, width, scalar)[: 1 if lanes else None]
+    inner = [each for nested in loop.children if (each := decisions[nested].plan)]
+    if len(inner) == 1 and not lanes and (jammed := jamming_width(plan, inner[0])):
+        decision.plan, decision.stages, decision.is_jam = plan, [Stage(jammed, jammed.trips)], True
+    elif width and (is_forced or (vector < _MARGIN * scalar and whole < decision.cost)):
+        decision.plan, decision.stages = plan, stages_for(plan, width, as_written)[: 1 if lanes else None]
         decision.cost, decision.gain = whole, scalar / vector
     else:
-        decision.reason = why_no_gain(
-            plan, width, [nested.header for nested in loop.children if decisions[nested].plan]
+        decision.reason = (
+            "its inner loop is vectorized instead, which costs less" if inner else why_no_gain(plan, width)
         )
     return decision
 
@@ -93,16 +108,20 @@ def _carry_out(loop: Loop, decisions: dict[Loop, _Decision]) -> Verdict:
     decision, origin, outer = decisions[loop], loop.header.origin, loop.parent
     while outer and not decisions[outer].plan:
         outer = outer.parent
-    if outer:
+    if outer and decisions[outer].is_jam:
+        decision.stages = decision.stages[-1:]  # for the few trips that the jammed loop leaves over
+    elif outer:
         # This copy runs only the trips that the outer loop leaves over, or all of them if there are too few.
-        if not decision.plan or decision.gain < 2:
+        if not decision.plan or decision.gain < 3:
             line = f" on line {outer.header.origin.line}" if outer.header.origin else ""
             return Verdict(origin, False, 1, f"it runs once for all the lanes of the vectorized loop{line}")
         decision.stages = decision.stages[-1:] if decision.stages[-1].width.is_masked else decision.stages[:2]
     if decision.plan is None:
         return Verdict(origin, False, 1, decision.reason)
+    width = decision.stages[0].width
     headers = execute(decision.plan, decision.stages, decision.trips)
     for header in (loop.header, *headers):
         mark_vectorized(header)
-    width = decision.stages[0].width
+    if decision.is_jam:
+        return Verdict(origin, False, 1, f"{width.parts} trips at a time share each vector that the inner loops load")
     return Verdict(origin, width.lanes > 1, width.lanes, describe(decision.plan, decision.stages))

@@ -11,6 +11,7 @@ from lanewise.ir.values import FALSE, Value
 from lanewise.vectorizer.guard import Guard
 from lanewise.vectorizer.invariants import emit, resized
 from lanewise.vectorizer.lanes import Lanes, weights_for
+from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.widths import Stage
 
@@ -20,10 +21,13 @@ _LONG_ENOUGH_TO_ALIGN = 24  # chunks of one part
 def execute(plan: Plan, stages: list[Stage], trips: float) -> list[Block]:
     """Gives the headers of the new loops. `trips` is how many the source loop is expected to make."""
     guard = Guard(plan.nest)
+    guard.invariants.atoms[guard.stretch.width] = i64(stages[0].width.trips)  # where a stage can't put its own
     phis = [phi for recipe in plan.recurrences for phi in recipe.phis]
     builder = Builder(guard.block, loc=guard.builder.loc)
     state = [guard.first, *(guard.starts[phi] for phi in phis)]  # the next trip's number, and its phis
-    aligned = _first_aligned_trip(plan, guard, stages[-1])
+    too_short, long_enough = state, builder.new_block("vector.entry")
+    builder.move_to(long_enough)
+    aligned = _first_aligned_trip(plan, guard, builder, stages[-1])
     if aligned is None:
         state, headers = _emit_stages(plan, guard, stages, builder, state, guard.end, trips)
     else:
@@ -31,7 +35,7 @@ def execute(plan: Plan, stages: list[Stage], trips: float) -> list[Block]:
         again, done = builder.new_block("vector.pass"), builder.new_block("vector.passed")
         builder.jump(again)
         builder.move_to(again)
-        end, *entering = [builder.phi(value.type, (value, guard.block)) for value in (aligned, *state)]
+        end, *entering = [builder.phi(value.type, (value, long_enough)) for value in (aligned, *state)]
         state, headers = _emit_stages(plan, guard, stages, builder, [*entering], end, trips)
         for phi, value in zip(again.phis, (guard.end, *state), strict=True):
             phi.add_incoming(value, builder.block)
@@ -39,22 +43,31 @@ def execute(plan: Plan, stages: list[Stage], trips: float) -> list[Block]:
         builder.branch(was_prologue, again, done, (1, 3))
         builder.move_to(done)
         headers.append(again)
+    reached, resuming = builder.block, builder.new_block("vector.resume")
+    builder.jump(resuming)
+    fewest = i64(min(stage.fewest for stage in stages))
+    is_long = guard.builder.icmp("sge", emit(guard.builder, ops.SUB, I64, guard.end, guard.first), fewest)
+    guard.builder.branch(emit(guard.builder, ops.AND, I1, guard.holds, is_long), long_enough, resuming, (3, 1))
+    builder.move_to(resuming)
+    state = [
+        builder.phi(old.type, (new, reached), (old, guard.block)) for old, new in zip(too_short, state, strict=True)
+    ]
     _resume(plan, guard, builder, state[0], dict(zip(phis, state[1:], strict=True)), stages[-1])
     return headers
 
 
-def _first_aligned_trip(plan: Plan, guard: Guard, last: Stage) -> Value | None:
+def _first_aligned_trip(plan: Plan, guard: Guard, builder: Builder, last: Stage) -> Value | None:
     """Where a long stretch's first pass should end, so that the second's main access never straddles cache lines."""
     access, width = plan.access_to_align(), last.width
     if access is None or access.place is None or not width.is_masked:
         return None
-    builder, span = guard.builder, min(width.lanes * access.size, width.target.vector_bits // 8)
+    span = min(width.lanes * access.size, width.target.vector_bits // 8)
     short = builder.apply(
         ops.AND, guard.invariants.polynomial(-guard.stretch.at_first(access.place), I64), i64(span - 1)
     )
     peeled = builder.apply(ops.UDIV, short, i64(access.size))
     is_long = builder.icmp(
-        "sge", builder.apply(ops.SUB, guard.end, guard.first), i64(_LONG_ENOUGH_TO_ALIGN * width.lanes)
+        "sge", emit(builder, ops.SUB, I64, guard.end, guard.first), i64(_LONG_ENOUGH_TO_ALIGN * width.lanes)
     )
     is_worth_it = builder.apply(ops.AND, is_long, builder.icmp("ne", peeled, i64(0)))
     extra = builder.select(builder.icmp("ult", peeled, i64(last.fewest)), i64(width.lanes), i64(0))
@@ -88,7 +101,17 @@ def _resume(plan: Plan, guard: Guard, builder: Builder, trip: Value, values: dic
         with lanes.only_if(lanes.builder.icmp("ne", trip, guard.first)):
             for store, phi in plan.deferred.items():
                 lanes.builder.store(values[phi], lanes.scalar(store.operands[1]), store.attr)
+    _reweigh_remainder(plan.nest, 0.5 if last.width.is_masked else last.width.trips / 2)
     guard.resume(lanes.builder, trip, values, last.width.trips)
+
+
+def _reweigh_remainder(nest: Nest, trips: float) -> None:
+    loop = nest.tree.loop
+    for block in (loop.header, nest.latch):
+        leaves = [target not in loop.blocks for target in block.successors]
+        if block.terminator.op is ops.BRANCH and any(leaves):
+            block.terminator.weights = weights_for(1 / (1 + trips) if leaves[0] else trips / (1 + trips))
+            return
 
 
 class _StageEmitter:
@@ -106,8 +129,8 @@ class _StageEmitter:
         apart = guard.all_hold(
             [each.substitute(stretch.width, trips) for each in options] for options in stretch.alternatives
         )
-        is_safe = emit(guard.builder, ops.AND, I1, guard.holds, emit(guard.builder, ops.FREEZE, I1, apart))
-        left = builder.apply(ops.SUB, self.end, trip)
+        is_safe = emit(guard.builder, ops.FREEZE, I1, apart)
+        left = emit(builder, ops.SUB, I64, self.end, trip)
         return emit(builder, ops.AND, I1, is_safe, builder.icmp("sge", left, i64(self.stage.fewest)))
 
     def emit(self, state: list[Value], chunks: float) -> list[Value]:

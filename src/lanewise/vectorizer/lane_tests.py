@@ -13,7 +13,6 @@ from lanewise.ir.values import ConstInt, Value, const_int
 from lanewise.numeric.bits import limits
 from lanewise.vectorizer.nest import Nest
 
-DIVISIONS = (ops.UDIV, ops.UREM, ops.SDIV, ops.SREM, ops.FLOOR_DIV, ops.FLOOR_MOD)
 _OVERFLOW = {checked: op for op, checked in ops.OVERFLOW_CHECKED.items()}
 
 
@@ -80,16 +79,3 @@ def spell_out_remaining(nest: Nest) -> None:
                 add_test(writer, spell_out_overflow(nest, writer, item), item.guard)
             else:
                 body.append(item)
-
-
-def disarm_division(nest: Nest, writer: Writer, step: Step) -> None:
-    """A lane that is off, or past a failed test, must not trap: where it would, it divides by one."""
-    dividend, divisor = step.operands
-    if isinstance(divisor, ConstInt) and divisor.signed not in (0, -1):
-        return
-    type = step.type
-    traps: Value = writer.compare("eq", divisor, const_int(type, 0))
-    if step.op not in (ops.UDIV, ops.UREM):
-        is_least = writer.compare("eq", dividend, const_int(type, limits(type.bits, True)[0]))
-        traps = writer.either(traps, writer.both(writer.compare("eq", divisor, const_int(type, -1)), is_least))
-    step.operands[1] = writer.select(writer.apply(ops.FREEZE, traps), const_int(type, 1), divisor)

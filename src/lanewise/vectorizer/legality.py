@@ -6,7 +6,7 @@ from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.flags import STRICTFP, VOLATILE
 from lanewise.ir.types import VOID, FloatType, IntType, PointerType, Type
-from lanewise.vectorizer.lane_tests import DIVISIONS
+from lanewise.targets.costs import DIVISIONS
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.refusal import Refusal, at_line
 

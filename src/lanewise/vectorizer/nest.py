@@ -8,7 +8,7 @@ from functools import cached_property
 from lanewise.analysis.alias import Aliases
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.polynomial import Atom, Polynomial
-from lanewise.analysis.probabilities import EdgeProbabilities
+from lanewise.analysis.probabilities import EdgeProbabilities, is_unlikely
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.regions import Irreducible, Item, Repeat, Step, Writer, region_tree, steps_of, walk
 from lanewise.ir import ops
@@ -45,6 +45,17 @@ class Facts:
     def chance(self, source: Block, target: Block) -> float:
         return float(self._probabilities.edge(source, target))
 
+    def is_cold(self, loop: Loop) -> bool:
+        """Whether it lies behind a branch that is hardly ever taken."""
+        block = loop.header
+        while parent := self.dominators.parent.get(block):
+            inside = self.loops.innermost.get(parent)
+            leaves_a_loop = inside is not None and block not in inside.blocks
+            if len(block.predecessors) == 1 and not leaves_a_loop and is_unlikely(parent, block):
+                return True
+            block = parent
+        return False
+
     def may_overlap(self, first: Step, second: Step) -> bool:
         """Whether two accesses may be to the same object."""
         return self._aliases.may_share_object(first.source.operands[-1], second.source.operands[-1])
@@ -80,7 +91,6 @@ class Nest:
         self.scopes: dict[Step, Scope] = {}  # of each load and store
         self.inductions: dict[Step, Polynomial] = {}  # the outermost loop's
         self.trip_counters: dict[Repeat, Atom] = {}  # the number of a nested loop's trip, from 0
-        self.settled: list[Step] = []  # the checks that can't fail within the stretch
 
     @property
     def steps(self) -> list[Step]:

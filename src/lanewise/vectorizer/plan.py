@@ -11,10 +11,12 @@ from lanewise.targets import costs
 from lanewise.vectorizer.accesses import Access, find_accesses, find_safe_loads
 from lanewise.vectorizer.counters import Cursor
 from lanewise.vectorizer.dependences import find_dependences
+from lanewise.vectorizer.division import divide_as_floats
 from lanewise.vectorizer.forms import Forms
 from lanewise.vectorizer.lane_tests import spell_out_remaining
 from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.legality import check_steps
+from lanewise.vectorizer.liveness import effects, needed_within_a_trip
 from lanewise.vectorizer.masks import dissolve_ifs
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence
@@ -83,6 +85,8 @@ def make_plan(nest: Nest, trips: Callable[[Loop], float]) -> Plan:
     find_safe_loads(forms, list(accesses.values()))
     merge_stores(nest, accesses)
     deferred = defer_stores(nest, accesses)
+    results = [phi.operands[1] for phi in nest.tree.phis]
+    divide_as_floats(nest, needed_within_a_trip(nest, accesses, effects(nest) + results))
     recurrences = find_recurrences(forms, accesses, cursors)
     spell_out_remaining(nest)
     recipes = Translator(forms, accesses, trips).translate(recurrences)

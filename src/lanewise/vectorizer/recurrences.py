@@ -2,43 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-
-from lanewise.analysis.regions import Repeat, Step, walk
-from lanewise.ir import ops
+from lanewise.analysis.regions import Step
 from lanewise.ir.types import I1
-from lanewise.ir.values import Value
-from lanewise.vectorizer.accesses import Access, inputs_of
+from lanewise.vectorizer.accesses import Access
 from lanewise.vectorizer.chains import Chain, find_chain
 from lanewise.vectorizer.contests import Group, all_of, find_extremes, find_last_matches, running_extreme
 from lanewise.vectorizer.counters import Cursor, advances_if
 from lanewise.vectorizer.forms import Forms
+from lanewise.vectorizer.liveness import effects, needed_within_a_trip
 from lanewise.vectorizer.masks import are_equal
 from lanewise.vectorizer.nest import Nest
-from lanewise.vectorizer.recipes.base import Recurrence, expanded
+from lanewise.vectorizer.recipes.base import Recurrence
 from lanewise.vectorizer.recipes.scans import Count, Previous
-
-
-def reachable(roots: Iterable[Value], inputs: Callable[[Step], Sequence[Value]]) -> dict[Step, None]:
-    found: dict[Step, None] = {}
-    pending = list(roots)
-    while pending:
-        value = pending.pop()
-        if isinstance(value, Step) and value not in found:
-            found[value] = None
-            pending += inputs(value)
-    return found
-
-
-def effects(nest: Nest) -> list[Value]:
-    """What must be computed even if nothing uses it: stores, checks, and what steers nested loops."""
-    found: list[Value] = []
-    for item in walk(nest.tree.body):
-        if isinstance(item, Repeat):
-            found.append(item.guard)
-        elif isinstance(item, Step) and (item.op.checks or item.op is ops.STORE or item.op is ops.BRANCH):
-            found.append(item)
-    return found
 
 
 def find_recurrences(forms: Forms, accesses: dict[Step, Access], cursors: list[Cursor]) -> list[Recurrence]:
@@ -74,12 +49,6 @@ def _find_unobserved(
     nest: Nest, accesses: dict[Step, Access], phis: list[Step], chains: dict[Step, Chain]
 ) -> tuple[list[Group], dict[Step, Chain]]:
     """The selections and reductions: those whose phis nothing else reads. Each that fails may make others fail."""
-
-    def inputs(step: Step) -> list[Value]:
-        return (
-            [] if step in nest.tree.phis else inputs_of(accesses[step]) if step in accesses else expanded(step.inputs)
-        )
-
     hopeful = phis
     while True:
         groups = [
@@ -96,7 +65,7 @@ def _find_unobserved(
         roots += [phi.operands[1] for phi in phis if phi not in taken]
         roots += [value for group in groups for value in group.inputs]
         roots += [value for chain in reductions.values() for value in chain.inputs]
-        observed = reachable(roots, inputs)
+        observed = needed_within_a_trip(nest, accesses, roots)
         if not any(phi in observed for phi in taken):
             return groups, reductions
         hopeful = [phi for phi in hopeful if phi not in observed]

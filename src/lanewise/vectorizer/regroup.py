@@ -9,11 +9,14 @@ from lanewise.ir import ops
 from lanewise.ir.types import Type
 from lanewise.ir.values import TRUE, Value
 from lanewise.targets import costs
+from lanewise.targets.target import Target
 from lanewise.vectorizer.dependences import Dependence
+from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recipe, StepRecipe
 from lanewise.vectorizer.recipes.control import Exit, NestedLoop, Skip
-from lanewise.vectorizer.recipes.memory import Interleaved, MemoryRecipe, Packed, Scattered, UniformLoad
+from lanewise.vectorizer.recipes.interleaved import Interleaved
+from lanewise.vectorizer.recipes.memory import MemoryRecipe, Packed, Scattered, UniformLoad
 from lanewise.vectorizer.schedule import accesses_in
 from lanewise.vectorizer.translate import RARE
 
@@ -26,23 +29,21 @@ def regroup(nest: Nest, recipes: list[Recipe], dependences: list[Dependence], us
         if isinstance(recipe, NestedLoop):
             carried = [value for step in recipe.loop.phis + recipe.loop.results for value in step.operands]
             recipe.body = regroup(nest, recipe.body, dependences, carried)
-    return _skip_unwanted(nest, _interleave(recipes, dependences), used_after)
+    return _skip_unwanted(nest, _interleave(nest.facts.target, recipes, dependences), used_after)
 
 
-def _interleave(recipes: list[Recipe], dependences: list[Dependence]) -> list[Recipe]:
+def _interleave(target: Target, recipes: list[Recipe], dependences: list[Dependence]) -> list[Recipe]:
     families: dict[tuple[Polynomial, Type, bool], list[MemoryRecipe]] = {}
     for recipe in recipes:
-        if (
-            isinstance(recipe, Scattered)
-            and not recipe.is_masked()
-            and (recipe.access.is_store or recipe.access.is_safe)
-        ):
+        if isinstance(recipe, Scattered) and (recipe.access.is_store or recipe.access.is_safe):
             factor, excess = divmod(recipe.access.stride.constant or 0, recipe.access.size)
             if 1 < factor <= _MOST_FIELDS and not excess:
                 key = (recipe.place - _offset(recipe), recipe.access.type, recipe.access.is_store)
                 families.setdefault(key, []).append(recipe)
-    for members in families.values():
-        for group in _records(members):
+    for group in (group for members in families.values() for group in _records(members)):
+        is_ambiguous = group.access.is_store and len(group.members) > len(group.fields)
+        width = Width(target, max(2, target.vector_bits // group.access.type.bits), 1)
+        if not is_ambiguous and group.cost(width) <= sum(member.cost(width) for member in group.members):
             recipes = _with_group(recipes, group, dependences)
     return recipes
 
@@ -64,13 +65,13 @@ def _records(members: list[MemoryRecipe]) -> list[Interleaved]:
                 fields.setdefault(field, []).append(member)
         groups.append(Interleaved(fields, stride // size))
         members = [member for member in members if member not in groups[-1].members]
-    return [group for group in groups if group.is_whole or not group.leader.access.is_store]
+    return groups
 
 
 def _with_group(recipes: list[Recipe], group: Interleaved, dependences: list[Dependence]) -> list[Recipe]:
     """Loads move up to the first of them and stores down to the last, unless they would pass what they depend on."""
     places = {member: recipes.index(member) for member in group.members}
-    meeting = (max if group.leader.access.is_store else min)(places.values())
+    meeting = (max if group.access.is_store else min)(places.values())
     related = {pair for each in dependences for pair in ((each.earlier, each.later), (each.later, each.earlier))}
     for member, place in places.items():
         for passed in recipes[min(place, meeting) : max(place, meeting) + 1]:

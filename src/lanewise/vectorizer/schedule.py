@@ -19,7 +19,8 @@ from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.arithmetic import Test
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence, StepRecipe
 from lanewise.vectorizer.recipes.control import NestedLoop, every_recipe
-from lanewise.vectorizer.recipes.memory import Interleaved, MemoryRecipe, Packed
+from lanewise.vectorizer.recipes.interleaved import Interleaved
+from lanewise.vectorizer.recipes.memory import MemoryRecipe, Packed
 from lanewise.vectorizer.recipes.scans import Previous
 from lanewise.vectorizer.recipes.serial import Serial
 from lanewise.vectorizer.refusal import Refusal, at_line, quoted

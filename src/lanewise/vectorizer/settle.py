@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from lanewise.analysis.polynomial import Atom, Polynomial, constant, if_negative, quotient
 from lanewise.analysis.regions import Repeat, Step, Writer, conjuncts
 from lanewise.ir import ops
@@ -11,10 +9,12 @@ from lanewise.ir.predicates import inverted_integer, swapped
 from lanewise.ir.types import I32, I64, PointerType
 from lanewise.ir.values import FALSE, TRUE, Value, const_int, zero
 from lanewise.numeric.bits import limits
+from lanewise.targets.costs import DIVISIONS
 from lanewise.vectorizer.counters import Cursor, find_cursors, find_inductions
+from lanewise.vectorizer.division import disarm
 from lanewise.vectorizer.folding import simplified
 from lanewise.vectorizer.forms import Form, Forms, has_form, within
-from lanewise.vectorizer.lane_tests import DIVISIONS, add_test, disarm_division, spell_out_overflow, uncheck
+from lanewise.vectorizer.lane_tests import add_test, spell_out_overflow, uncheck
 from lanewise.vectorizer.shapes import INVARIANT, UNIFORM, Computed
 from lanewise.vectorizer.stretch import MOST_TRIPS, Scope
 
@@ -92,7 +92,7 @@ class _Settler:
             self.nest.chances.setdefault(simpler, self.nest.chances.get(step, 0.5))
         else:
             if op in DIVISIONS:
-                disarm_division(self.nest, writer, step)
+                disarm(writer, step)
             elif op is ops.LOAD or op is ops.STORE:
                 self.nest.scopes[step] = scope
             writer.items.append(step)
@@ -196,12 +196,9 @@ class _Settler:
         # A guard is often there to keep a check from failing, so a guarded one is settled only if it seldom does.
         is_exit = check.source.op.is_terminator
         may_settle = not scope.is_conditional or (not is_exit and check.source.attr.exception in _SELDOM_FAIL)
-        parts = conjuncts(condition)
-        unsettled = [part for part in parts if not (may_settle and self._settle_condition(check, *part, scope))]
-        for part, truth in unsettled:
-            add_test(writer, part if truth else writer.negate(part), check.guard)
-        if not unsettled:
-            self.nest.settled.append(check)
+        for part, truth in conjuncts(condition):
+            if not (may_settle and self._settle_condition(check, part, truth, scope)):
+                add_test(writer, part if truth else writer.negate(part), check.guard)
 
     def _settle_condition(self, check: Step, condition: Value, truth: bool, scope: Scope) -> bool:
         if self.nest.shapes.is_invariant(condition):
@@ -216,16 +213,10 @@ class _Settler:
         needed = self._inequalities(condition, truth, side)
         return needed is not None and self.stretch.require(needed, scope, is_exit)
 
-    def _require(self, step: Step, needed: Iterable[Polynomial], scope: Scope) -> bool:
-        is_settled = self.stretch.require(needed, scope)
-        if is_settled:
-            self.nest.settled.append(step)
-        return is_settled
-
     def _settle_overflow(self, step: Step, writer: Writer, scope: Scope) -> None:
         form = self.forms.of(step)
         needed = (*within(form.value, *limits(step.type.bits, True)), *form.conditions)
-        if self.forms.counts(form.value) and self._require(step, needed, scope):
+        if self.forms.counts(form.value) and self.stretch.require(needed, scope):
             uncheck(step)
         elif self.nest.shapes.is_invariant(step) or step.op is ops.MUL_CHECKED:
             self._settle_check(step, spell_out_overflow(self.nest, writer, step), writer, scope)
@@ -238,7 +229,7 @@ class _Settler:
         offset = self._wrap_offset(form.value, size.value, scope)
         if offset is not None:
             needed = (*within(form.value + offset, 0, size.value - 1), *form.conditions, *size.conditions)
-            if self._require(step, needed, scope):
+            if self.stretch.require(needed, scope):
                 self._rewrite_as_sum(step, self._computed(offset) if offset else zero(I64), writer)
                 self.forms.known[step] = Form(form.value + offset)
                 self.stretch.resumes |= bool(offset) and not self.stretch.is_invariant(form.value)

@@ -10,13 +10,13 @@ from lanewise.ir import ops
 from lanewise.ir.values import TRUE, Value
 from lanewise.vectorizer.accesses import Access
 from lanewise.vectorizer.forms import Forms, has_form
+from lanewise.vectorizer.liveness import effects, reachable
 from lanewise.vectorizer.recipes.arithmetic import Ramp, Replicate, Test, Uniform, Widen
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence, StepRecipe
 from lanewise.vectorizer.recipes.control import Exit, NestedLoop
 from lanewise.vectorizer.recipes.memory import Contiguous, Packed, Scattered, UniformLoad, UniformStore
 from lanewise.vectorizer.recipes.scans import Count
 from lanewise.vectorizer.recipes.serial import longest_cycle
-from lanewise.vectorizer.recurrences import effects, reachable
 
 RARE = 0.01
 

@@ -9,20 +9,29 @@ from typing import NamedTuple
 from lanewise.analysis.inductions import exit_test
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.regions import If, Item, Repeat, Step, steps_of
+from lanewise.ir import ops
+from lanewise.ir.instructions import Instr
+from lanewise.ir.types import I32, Type
+from lanewise.ir.values import Value
 from lanewise.targets import costs
 from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.nest import Facts
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.recipes.base import IMPOSSIBLE
 from lanewise.vectorizer.recipes.control import NestedLoop, every_recipe
+from lanewise.vectorizer.recipes.reductions import Reduction
 from lanewise.vectorizer.recipes.serial import longest_cycle
 from lanewise.vectorizer.stretch import MOST_LANES
 
 USUAL_TRIPS = 64.0
-STRETCH_COST = 6.0  # of working out the stretch and entering the vector loop
-_GAIN = 0.93  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
+STRETCH_COST = 10.0  # of working out the stretch and entering the vector loop
+_GAIN = 0.95  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
 _UNPREDICTABLE = 0.3  # the share of a branch's rarer outcomes that we expect to be mispredicted
-_FUSED = 0.25  # of a check's cost is its own: it issues together with its comparison
+_MASKED = 0.5  # a masked chunk is half empty, on average
+_RAGGED_TRIPS = 8.0
+_OVERHEAD = (ops.ICMP, ops.CHECK, ops.SUBSCRIPT)
+_CHECK = 0.1  # a scalar loop is unrolled and has most of its checks settled, so little of their cost is left
+_MOST_REGISTERS = 4  # for one value: with more, those that are live together spill
 _LARGEST_BODY = 160  # recipes times parts: past this, compiling takes longer than interleaving is worth
 
 
@@ -39,20 +48,41 @@ def expected_trips(facts: Facts, loop: Loop) -> float:
         if 0 < most < USUAL_TRIPS:
             return most
     weighted = [(source, target) for source, target in loop.exits() if source.terminator.weights]
-    counted = [facts.chance(*edge) for edge in weighted if edge[0] in (loop.header, loop.latches[0])]
-    return min(1 / max([*counted, 1e-9]), 1e4) if counted else USUAL_TRIPS
+    if counted := [facts.chance(*edge) for edge in weighted if edge[0] in (loop.header, loop.latches[0])]:
+        return min(1 / max(*counted, 1e-9), 1e4)
+    # The rows of a ragged array, whose ends are read from memory, tend to be short.
+    is_ragged = test is not None and loop.parent is not None and _is_loaded_in(test.bound, loop.parent)
+    return _RAGGED_TRIPS if is_ragged else USUAL_TRIPS
 
 
-def scalar_trip_cost(loop: Repeat, nested_cost: Callable[[Loop], float]) -> float:
+def _is_loaded_in(value: Value, loop: Loop, depth: int = 5) -> bool:
+    if not isinstance(value, Instr) or not loop.defines(value) or depth == 0:
+        return False
+    return value.op is ops.LOAD or (
+        value.op.pure and any(_is_loaded_in(each, loop, depth - 1) for each in value.operands)
+    )
+
+
+class ScalarCost(NamedTuple):
     """Cycles for one trip as the source has it."""
-    return max(_work(loop.body, nested_cost), longest_cycle(loop.phis, steps_of(loop.body)))
+
+    work: float
+    latency: float  # a short loop hides it, since the core overlaps the code around
+
+    @classmethod
+    def of(cls, loop: Repeat, nested_cost: Callable[[Loop], float]) -> ScalarCost:
+        return cls(_work(loop.body, nested_cost), longest_cycle(loop.phis, steps_of(loop.body)))
 
 
 def _work(items: Sequence[Item], nested_cost: Callable[[Loop], float]) -> float:
     total = 0.0
     for item in items:
         if isinstance(item, Step):
-            total += costs.scalar_cost(item.op, item.type, item.operands) * (_FUSED if item.op.checks else 1)
+            is_control = item.op.checks or all(
+                user.op is ops.CHECK or user.op is ops.BRANCH for user in item.source.users
+            )
+            is_overhead = is_control and item.op in _OVERHEAD
+            total += _CHECK if is_overhead else costs.scalar_cost(item.op, item.type, item.operands)
         elif isinstance(item, If):
             misses = _UNPREDICTABLE * min(item.probability, 1 - item.probability) * isinstance(item.condition, Step)
             total += costs.BRANCH + misses * costs.MISPREDICTION + item.probability * _work(item.body, nested_cost)
@@ -83,37 +113,51 @@ def _candidates(plan: Plan, lanes: int, parts: int) -> Iterator[Width]:
         yield Width(target, lanes, parts or 1)
         return
     values = [value for recipe in recipes for value in (*recipe.inputs, *recipe.outputs)]
-    narrowest = min(
-        (each.type.bits for each in values if each.type.bits >= 8 and plan.nest.shapes.varies(each)), default=32
+    types = [value.type for value in values if value.type.bits >= 8 and plan.nest.shapes.varies(value)] or [I32]
+    narrowest, widest = min(types, key=_bits), max(types, key=_bits)
+    # Interleaving scalar code pays only where it gives a chain of dependent operations others to overlap with.
+    overlaps = any(
+        isinstance(each, Reduction) or (isinstance(each, NestedLoop) and not each.is_divergent) for each in recipes
     )
-    for power in range((target.vector_bits // narrowest).bit_length() or 1):
+    for power in range(0 if overlaps or parts else 1, (target.vector_bits // narrowest.bits).bit_length() or 1):
         for count in [parts] if parts else (1, 2, 4):
-            if count in (1, parts) or len(recipes) * count <= _LARGEST_BODY:
+            is_small = count == 1 or len(recipes) * count <= _LARGEST_BODY
+            if parts or (is_small and count * target.registers_for(widest, 1 << power) <= _MOST_REGISTERS):
                 yield Width(target, 1 << power, count)
 
 
-def stages_for(plan: Plan, main: Width, scalar_cost: float) -> list[Stage]:
+def _bits(type: Type) -> int:
+    return type.bits
+
+
+def stages_for(plan: Plan, main: Width, scalar: ScalarCost) -> list[Stage]:
     """The main loop, then epilogues: the same plan at a smaller width, if it beats leaving the rest to scalar code."""
-    stages = [Stage(main, main.trips)]
-    trips = plan.nest.stretch.trip.high + 1
-    if trips < 4 * USUAL_TRIPS and trips % main.trips == 0:
-        return stages
-    has_nest = any(isinstance(recipe, NestedLoop) for recipe in plan.recipes)
-    narrower = [Width(main.target, main.lanes >> shift, 1) for shift in range(main.lanes.bit_length() - 1)]
-    masked = Width(main.target, main.lanes, 1, is_masked=True)
-    if main.lanes > 1 and (main.target.unit.has_mask_registers or has_nest):
-        chunk = plan.cost(masked) * masked.lanes
-        if chunk < 0.5 * scalar_cost * masked.lanes:
-            return [*stages, Stage(masked, max(2, ceil((chunk + plan.finishing_cost(masked)) / scalar_cost)))]
-    for _ in range(1 + has_nest):  # a trip of a nest is long, so even a few are worth another loop
-
-        def cost_of_rest(width: Width, left: int = stages[-1].width.trips) -> float:
-            return ((left - width.trips) * plan.cost(width) + width.trips * scalar_cost) / 2 + plan.finishing_cost(
-                width
-            )
-
-        choices = [width for width in narrower if width.trips < stages[-1].width.trips]
-        epilogue = min(choices, key=cost_of_rest, default=None)
-        if epilogue and cost_of_rest(epilogue) + 2 < stages[-1].width.trips * scalar_cost / 2:
-            stages.append(Stage(epilogue, epilogue.trips))
+    widths, trips = [main], plan.nest.stretch.trip.high + 1
+    if trips >= 4 * USUAL_TRIPS or trips % main.trips:
+        widths += _epilogues(plan, main, max(scalar))
+    stages = []
+    for width in widths:
+        once = plan.cost(width) * width.trips + plan.finishing_cost(width) + STRETCH_COST / 2
+        worth = max(2, ceil(once / scalar.work))
+        stages.append(Stage(width, min(worth, width.trips) if width.is_masked else width.trips))
     return stages
+
+
+def _epilogues(plan: Plan, main: Width, scalar: float) -> list[Width]:
+    has_nest = any(isinstance(recipe, NestedLoop) for recipe in plan.recipes)
+    masked = Width(main.target, main.lanes, 1, is_masked=True)
+    if main.lanes > 1 and (main.target.unit.has_mask_registers or has_nest) and plan.cost(masked) < _MASKED * scalar:
+        return [masked]
+    narrower = [Width(main.target, main.lanes >> shift, 1) for shift in range(main.lanes.bit_length() - 1)]
+    widths = [main]
+    for _ in range(1 + has_nest):  # a trip of a nest is long, so even a few are worth another loop
+        left = widths[-1].trips  # twice what is left, on average
+        cost = {
+            width: ((left - width.trips) * plan.cost(width) + width.trips * scalar) / 2 + plan.finishing_cost(width)
+            for width in narrower
+            if width.trips < left
+        }
+        best = min(cost, key=cost.__getitem__, default=None)
+        if best and cost[best] + STRETCH_COST / 4 < left * scalar / 2:
+            widths.append(best)
+    return widths[1:]

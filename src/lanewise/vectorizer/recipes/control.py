@@ -178,7 +178,7 @@ class _LoopEmitter:
             lanes.mask = lanes.both(live, [lanes.builder.invert(each) for each in lanes.vectors(condition)])
             is_over: Value = lanes.builder.invert(lanes.any(lanes.mask or ()))
         else:
-            is_over = lanes.frozen(lanes.scalar(condition))
+            is_over = lanes.scalar(condition)
         staying = lanes.builder.new_block("vector.inner.body")
         self.leaving.append((lanes.builder.block, values))
         lanes.builder.branch(is_over, self.after, staying, weights_for(1 / (1 + self.recipe.trips)))

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from lanewise.analysis.polynomial import Polynomial
 from lanewise.ir import ops
-from lanewise.ir.builder import i64
-from lanewise.ir.types import I32, VOID, Type, vector
+from lanewise.ir.types import I32, VOID, Type
 from lanewise.ir.values import TRUE, Value, zero
 from lanewise.targets import costs
 from lanewise.vectorizer.accesses import Access, inputs_of
 from lanewise.vectorizer.lanes import Lanes, Parts, Width
 from lanewise.vectorizer.recipes.arithmetic import strided
-from lanewise.vectorizer.recipes.base import IMPOSSIBLE, Recipe, StepRecipe
+from lanewise.vectorizer.recipes.base import StepRecipe
 
 
 class MemoryRecipe(StepRecipe):
@@ -203,87 +200,3 @@ class Packed(MemoryRecipe):
             else:
                 loaded.append(lanes.builder.emit(ops.EXPAND_LOAD, type, (address, mask, zero(type)), step.attr))
         lanes.wide[step] = loaded
-
-
-class Interleaved(Recipe):
-    """Strided accesses to the fields of records, such as RGB or I/Q, as whole vectors and shuffles.
-
-    A load may skip fields; a store has them all.
-    """
-
-    def __init__(self, fields: dict[int, list[MemoryRecipe]], factor: int) -> None:
-        self.members = [member for members in fields.values() for member in members]
-        super().__init__(
-            [value for each in self.members for value in each.inputs], [each.step for each in self.members]
-        )
-        self.fields = fields
-        self.factor = factor
-        self.leader = fields[0][0]
-        self.is_whole = len(self.members) == len(fields) == factor
-
-    def cost(self, width: Width) -> float:
-        access, target = self.leader.access, width.target
-        if width.lanes == 1:
-            return sum(member.by_lane_cost(width) for member in self.members)
-        if width.is_masked and not target.can_mask(access.type):
-            return IMPOSSIBLE
-        registers = width.parts * self.factor * target.registers_for(access.type, width.lanes)
-        memory = costs.STORE if access.is_store else costs.LOAD
-        shuffles = len(self.fields) * (1 if "ssse3" in target.features or access.size > 2 else 3)
-        return registers * (memory * (1 + width.is_masked) + shuffles * costs.SHUFFLE)
-
-    def emit(self, lanes: Lanes) -> None:
-        masks = self.leader.masks(lanes)
-        if lanes.count == 1:
-            for member in self.members:
-                member.by_lane(lanes, masks)
-            return
-        lanes.builder.loc = self.leader.step.source.loc
-        total = self.factor * lanes.count
-        for part in lanes.parts:
-            address = lanes.address(self.leader.place, part * lanes.count)
-            mask = self._spread(lanes, masks[part]) if masks else None
-            if self.leader.access.is_store:
-                fields = [lanes.vectors(self.fields[field][0].step.operands[0])[part] for field in range(self.factor)]
-                order = [at % self.factor * lanes.count + at // self.factor for at in range(total)]
-                records = lanes.builder.shuffle(_concatenated(lanes, fields), None, order)
-                store(lanes, records, address, mask, self.leader.step.attr)
-            else:
-                self._load(lanes, part, address, mask)
-
-    def _spread(self, lanes: Lanes, mask: Value) -> Value:
-        """Each lane's bit for the fields that are used, and none for the others."""
-        places = (divmod(at, self.factor) for at in range(self.factor * lanes.count))
-        order = [lane if field in self.fields else lanes.count for lane, field in places]
-        return lanes.builder.shuffle(mask, zero(mask.type), order)
-
-    def _load(self, lanes: Lanes, part: int, address: Value, mask: Value | None) -> None:
-        access, total = self.leader.access, self.factor * lanes.count
-        starts = list(range(0, total, lanes.count))
-        unused = self.factor - 1 - max(self.fields)
-        if unused and not mask:
-            # The last record's unused fields may lie past the array's end, so the last vectors overlap instead.
-            starts = [min(start, total - unused - lanes.count) for start in starts]
-            addresses = [lanes.offset(address, i64(start * access.size)) for start in starts]
-            pieces = [load(lanes, lanes.type(access.type), each, None, access.step.attr) for each in addresses]
-            records = _concatenated(lanes, pieces)
-        else:
-            records = load(lanes, vector(access.type, total), address, mask, access.step.attr)
-        for field, members in self.fields.items():
-            pieces_of = ((at, at // lanes.count) for at in range(field, total, self.factor))
-            order = [at + piece * lanes.count - starts[piece] for at, piece in pieces_of]
-            values = lanes.builder.shuffle(records, None, order)
-            for member in members:
-                lanes.wide[member.step] = [*lanes.wide.get(member.step, ())[:part], values]
-
-
-def _concatenated(lanes: Lanes, vectors: Sequence[Value]) -> Value:
-    """A shuffle takes two vectors of one length, so the shorter is padded."""
-    if len(vectors) == 1:
-        return vectors[0]
-    half = (len(vectors) + 1) // 2
-    first, second = _concatenated(lanes, vectors[:half]), _concatenated(lanes, vectors[half:])
-    length, extra = first.type.lanes, second.type.lanes
-    if extra < length:
-        second = lanes.builder.shuffle(second, None, [*range(extra), *[-1] * (length - extra)])
-    return lanes.builder.shuffle(first, second, range(length + extra))

@@ -15,16 +15,15 @@ from lanewise.vectorizer.recipes.memory import MemoryRecipe
 
 
 def longest_cycle(phis: Sequence[Step], steps: Sequence[Step]) -> float:
-    """The cycles from a phi to its next value, for the slowest of them. `steps` are in program order."""
-    slowest = 0.0
+    """The cycles that a trip waits for those before it, by way of one phi or two. `steps` are in program order."""
+    delays: dict[tuple[Step, Step], float] = {}
     for phi in phis:
         ready: dict[Value, float] = {phi: 0.0}
         for step in steps:
-            times = [ready[operand] for operand in step.operands if operand in ready]
-            if times and step is not phi:
+            if times := [ready[operand] for operand in step.operands if operand in ready]:
                 ready[step] = max(times) + costs.latency(step.op)
-        slowest = max([slowest, *(ready.get(other.operands[1], 0.0) / (1 + (other is not phi)) for other in phis)])
-    return slowest
+        delays |= {(phi, fed): ready[fed.operands[1]] for fed in phis if fed.operands[1] in ready}
+    return max(((delay + delays[b, a]) / 2 for (a, b), delay in delays.items() if (b, a) in delays), default=0.0)
 
 
 class Serial(Recurrence):
