@@ -10,6 +10,7 @@ import ctypes
 import inspect
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ from lanewise.errors import CompileError, WrapWarning
 from lanewise.frontend.paths import Path
 from lanewise.numeric.kinds import Kind, kind_of
 from lanewise.runtime import compiled as disk
-from lanewise.runtime.calls import BIND, BinderState, words
+from lanewise.runtime.calls import BIND, BinderState, weakly, words
 from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.loader import runtime_address
@@ -36,7 +37,9 @@ _ATTEMPTS = 4
 
 class Dispatcher:
     def __init__(self, kernel: Kernel[..., Any]) -> None:
-        self._kernel = kernel
+        # Nothing here points back at its owner strongly, so dropping a kernel frees its code at once.
+        self._kernel: Kernel[..., Any] = weakref.proxy(kernel)
+        self._fallback = weakly(kernel.__call__)
         self._function = kernel.definition.function
         self._signature = inspect.signature(self._function, follow_wrapped=False)
         # None is ever dropped, since another thread may be running it.
@@ -44,7 +47,7 @@ class Dispatcher:
         self._chain: list[Specialization] = []
         self._variable: frozenset[Path] = frozenset()  # captures that have been seen to change
         self._warned: set[tuple[str, str, int]] = set()
-        self._on_miss, self._on_overlap = self._miss, self._overlap  # native code holds no references of its own
+        self._on_miss, self._on_overlap = weakly(self._miss), weakly(self._overlap)
         self._binder: _Binder | None = None
         self._needs_binder = self._function.__code__.co_kwonlyargcount > 0
         self._is_variadic = bool(self._function.__code__.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS))
@@ -131,12 +134,12 @@ class Dispatcher:
                 self._warned.add((message, file, line))
 
     def _load_or_compile(self, arguments: Sequence[object], kinds: Sequence[Kind], overlapping: bool) -> Compiled:
-        use_disk = self._kernel.options.cache
-        request = fingerprint((self._kernel, tuple(kinds), self._variable, overlapping, chosen_model()))
-        if use_disk and (compiled := disk.load(request, self._function, arguments)):
+        options = self._kernel.options
+        request = fingerprint((self._function, options, tuple(kinds), self._variable, overlapping, chosen_model()))
+        if options.cache and (compiled := disk.load(request, self._function, arguments)):
             return compiled
         compiled = self._optimize(arguments, kinds, overlapping).compiled()
-        if use_disk:
+        if options.cache:
             disk.store(request, compiled)
         return compiled
 
@@ -159,7 +162,7 @@ class Dispatcher:
             following = link.front
         self._needs_binder |= following is not specialization
         if self._needs_binder:
-            self._binder = self._binder or _Binder(self._signature, partial(type(self._kernel).__call__, self._kernel))
+            self._binder = self._binder or _Binder(self._signature, self._fallback)
             self._binder.state[BinderState.NEXT] = id(following)
             self._kernel.point_at(runtime_address(BIND), self._binder.state)
         else:

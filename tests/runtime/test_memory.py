@@ -1,6 +1,5 @@
 """Who owns a result's memory, and that nothing leaks."""
 
-import gc
 import sys
 import weakref
 
@@ -117,11 +116,27 @@ def test_memory_stays_flat(script):
     assert float(grown) < 1.1  # any of the three leaks would be over 100 MB
 
 
+def test_making_and_dropping_kernels_keeps_memory_flat(script):
+    grown = script(
+        """
+        import resource
+
+        def peak_after(count):
+            for _ in range(count):
+                assert lw.jit(lambda x: x + 1)(1) == 2
+            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+        before = peak_after(150)
+        print(peak_after(600) / before)
+        """
+    )
+    assert float(grown) < 1.02  # 10 KB each would be over 4%
+
+
 def test_a_dropped_kernel_unloads_its_code_but_not_its_results():
     kernel = lw.jit(lambda n: np.ones(n))
-    result = kernel(3)
+    result = kernel(n=3)
     code = weakref.ref(kernel._dispatcher._chain[0]._library._tracker)
     del kernel
-    gc.collect()
     assert code() is None
     assert result.tolist() == [1, 1, 1]

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import MethodType
 from typing import TypeVar, cast
 
 from lanewise.runtime import cpython
@@ -62,6 +65,12 @@ def vectorcalled(cls: _Class) -> _Class:
     subclass = cpython.with_vectorcall(cls, f"{cls.__module__}.{cls.__name__}".encode(), _FUNCTION_OFFSET)
     subclass.__doc__ = cls.__doc__
     return cast("_Class", subclass)
+
+
+def weakly(method: Callable[..., object]) -> Callable[..., object]:
+    """A bound method that doesn't keep its object alive."""
+    bound = cast("MethodType", method)
+    return partial(bound.__func__, weakref.proxy(bound.__self__))
 
 
 def words(values: Sequence[int]) -> ctypes.Array[ctypes.c_uint64]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from functools import cache
+import weakref
+from functools import cache, lru_cache
 from importlib import import_module
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # The symbol `lanewise_heap_collect` is defined by `build` in the module `heap` of this package, and so on.
 _RUNTIME_PREFIX = "lanewise_"
+_LIBRARIES_PER_LINKER = 32
 _library_numbers = count()
 
 
@@ -44,8 +46,6 @@ class ObjectCode(NamedTuple):
 class Library:
     """Loaded code, which is unloaded when this is dropped."""
 
-    __slots__ = ("_tracker",)
-
     def __init__(self, code: ObjectCode) -> None:
         with compiling():
             builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process()
@@ -58,10 +58,18 @@ class Library:
                     builder.import_symbol(name, cpython.numpy_address(name))
             for name in code.exports:
                 builder.export_symbol(name)
-            self._tracker = builder.link(_linker(), f"lanewise.{next(_library_numbers)}")
+            number = next(_library_numbers)
+            linker = _linker(number // _LIBRARIES_PER_LINKER)
+            self._tracker = builder.link(linker, f"lanewise.{number}")
+        # The linker must outlive the code, even when the cycle collector frees both at once.
+        weakref.finalize(self, _unload, self._tracker, linker).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._tracker[name])
+
+
+def _unload(tracker: llvm.ResourceTracker, linker: llvm.LLJIT) -> None:
+    tracker.close()
 
 
 def runtime_address(symbol: str) -> int:
@@ -85,8 +93,9 @@ def _runtime_part(name: str) -> Library:
     return Library(code)
 
 
-@cache
-def _linker() -> llvm.LLJIT:
+@lru_cache(maxsize=1)
+def _linker(generation: int) -> llvm.LLJIT:
+    """A linker keeps 10 KB for each library that it ever loaded, so we move on to a new one now and then."""
     cpython.verify_layouts()
     initialize_host()
     if sys.platform == "linux":

@@ -11,7 +11,7 @@ from typing import cast
 from lanewise.backends.llvm.frame import Failure
 from lanewise.frontend.paths import Path, resolve
 from lanewise.numeric.kinds import Kind
-from lanewise.runtime.calls import ENTRY, EntryState, NativeCallable, vectorcalled, words
+from lanewise.runtime.calls import ENTRY, EntryState, NativeCallable, vectorcalled, weakly, words
 from lanewise.runtime.compiled import Compiled, hidden_kinds
 from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.guards import Guards
@@ -32,7 +32,7 @@ class Specialization(NativeCallable):
         self._classes: dict[Path, object] | None = None
         self._state = words([0] * EntryState.WORDS)
         self._kept: list[object] = []  # what the state points to
-        self._confirming = self._confirm
+        self._confirming = weakly(self._confirm)
         self.set_next(miss)
         self.set_overlapping(overlap)
         self.point_at(self._library.address(ENTRY), self._state)

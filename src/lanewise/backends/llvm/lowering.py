@@ -11,6 +11,7 @@ from lanewise.ir.instructions import Block, Function, Instr, Location, Module
 from lanewise.ir.types import I1, I8, I32, I64, PTR, IntType, array, struct
 from lanewise.ir.values import Argument, ConstInt, Value, const_int, null
 from lanewise.targets.target import Target
+from lanewise.transforms.widen import widen_feedback
 
 LIKELY = (1 << 20, 1)
 
@@ -36,12 +37,14 @@ def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[F
 
 
 def _select_instructions(module: Module, function: Function, target: Target) -> None:
-    """Where we know better than LLVM. Most kernels have no such op, and so don't import this code."""
+    """Where we know better than LLVM. The imports wait for a kernel that needs them."""
     calls = {instr.op for block in function.blocks for instr in block.body if instr.op.is_call}
     if any(op.name.startswith("lw.") or ".fix" in op.name for op in calls):
         from lanewise.fixed.lowering import lower_idioms
 
         lower_idioms(function, target)
+    if target.architecture in ("x86", "aarch64"):
+        widen_feedback(function)
     if target.vector_bits and not calls.isdisjoint(_MASKED):
         from lanewise.backends.llvm.masked import lower_masked_accesses
 
