@@ -37,7 +37,7 @@ def each_access(bits):
 
 
 @pytest.mark.parametrize("bits", [8, 16, 32, 64])
-@pytest.mark.parametrize("cpu", ["native", "haswell", "x86-64"])
+@pytest.mark.parametrize("cpu", ["native", "haswell", "znver3", "x86-64"])
 def test_only_the_lanes_that_are_on_take_part(bits, cpu):
     run = native(*each_access(bits), host() if cpu == "native" else runnable(Machine(host().triple, cpu)))
     values, random = np.arange(1, 65, dtype=f"u{bits // 8}"), np.random.default_rng(bits)

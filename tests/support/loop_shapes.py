@@ -322,7 +322,7 @@ def prefix_sum(x, out):
     total = np.int16(5)
     for i in range(len(x)):
         out[i] = total
-        total += x[i]
+        total = np.int16(total + x[i])
     return total
 
 
@@ -431,6 +431,40 @@ def causal_fir_with_negative_indices(x, taps, out):
     for i in range(len(out)):
         for k in range(len(taps)):
             out[i] += x[i - k] * taps[k]
+
+
+@shape(lambda d, n: (d.extreme(n + n % 7), d.extreme(n % 7 + 1), d.ints(n, dtype=np.int64)), "inner loops in step")
+def exact_fir_of_shorts(x, taps, out):
+    for i in range(len(out)):
+        total = out[i]
+        for k in range(len(taps)):
+            total += np.int64(x[i + k]) * np.int64(taps[k])
+        out[i] = total
+
+
+@shape(lambda d, n: (d.extreme(n + 1), d.extreme(n % 6 + 1), d.ints(n)), "inner loops in step")
+def wrapping_convolution_of_shorts(x, taps, out):
+    for i in range(len(taps) - 1, len(out)):
+        total = np.int32(0)
+        for k in range(len(taps)):
+            total += np.int32(x[i - k]) * np.int32(taps[k])
+        out[i] = total
+
+
+@shape(lambda d, n: (d.ints(n, dtype=np.int64) << d.ints(n, low=0, high=53 - n % 2 * 9), d.ints(n, dtype=np.int64) | 1))
+def floor_division(x, y):
+    for i in range(len(x)):
+        x[i], y[i] = x[i] // y[i] + x[i] % 1000, x[i] % y[i]
+
+
+@shape(lambda d, n: (d.floats(n % 11, 5), d.floats(5, n), d.floats(n % 11, n)), "inner loops in step")
+def tiled_matmul(a, b, c):
+    for i in range(a.shape[0]):
+        for j in range(b.shape[1]):
+            total = np.float32(0)
+            for k in range(a.shape[1]):
+                total += a[i, k] * b[k, j]
+            c[i, j] = total
 
 
 @shape(lambda d, n: (d.floats(n), 3, d.floats(n)), "inner loops in step")

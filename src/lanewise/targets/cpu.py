@@ -46,4 +46,5 @@ def target_for(triple: str, cpu: str = "", features: str = "") -> Target:
         return Target(architecture, units.NONE, enabled)
     implied = next((unit for unit, models in _X86_MODELS if cpu in models.split()), units.SSE2).features
     present = (implied | enabled) - disabled
-    return Target("x86", next((unit for unit, _ in _X86_MODELS if unit.features <= present), units.SSE2), present)
+    unit = next((unit for unit, _ in _X86_MODELS if unit.features <= present), units.SSE2)
+    return Target("x86", units.EARLY_ZEN if unit is units.AVX2 and cpu.startswith("znver") else unit, present)

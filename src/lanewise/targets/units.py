@@ -63,7 +63,8 @@ _NEON = _EVERYWHERE | _all(_EXTREMES_64, 0.7) | {"mul.64": BY_LANE, "mul.8": 0.5
 NONE = VectorUnit("scalar", 0, 16, frozenset(), {})
 SSE2 = VectorUnit("SSE2", 128, 16, frozenset({"sse2"}), _SSE2)
 SSE4 = VectorUnit("SSE4.2", 128, 16, SSE2.features | {"ssse3", "sse4.1", "sse4.2", "popcnt"}, _SSE4)
-AVX2 = VectorUnit("AVX2", 256, 16, SSE4.features | {"avx", "avx2", "fma"}, _AVX2, masked_bits=32, masked_store=6.0)
+AVX2 = VectorUnit("AVX2", 256, 16, SSE4.features | {"avx", "avx2", "fma"}, _AVX2, masked_bits=32, masked_store=1.5)
+EARLY_ZEN = AVX2._replace(masked_store=6.0)  # where a masked store is microcoded
 AVX512 = VectorUnit(
     "AVX-512",
     512,

@@ -6,7 +6,7 @@ from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.flags import FAST, NINF, NNAN, REASSOC
 from lanewise.ir.ops import Op
-from lanewise.ir.types import I1, I8, I16, I32, Type
+from lanewise.ir.types import I1, I8, I32, Type
 from lanewise.ir.values import FALSE, TRUE, Constant, ConstInt, Value, const_int, zero
 from lanewise.numeric.bits import limits
 from lanewise.vectorizer.counters import dependents
@@ -15,7 +15,7 @@ from lanewise.vectorizer.lane_tests import add_test, in_range, uncheck
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recurrence
 from lanewise.vectorizer.recipes.combiners import Combiner
-from lanewise.vectorizer.recipes.reductions import AnyOrAll, PartialSum, Reduction
+from lanewise.vectorizer.recipes.reductions import AnyOrAll, PartialSum, Reduction, extended, factors_of
 from lanewise.vectorizer.recipes.scans import Scan
 
 # The ops that combine through one operand only: its position, and the op that they stand for.
@@ -154,18 +154,10 @@ class Chain:
                 return None
             first, second = (writer.select(term.operands[0], each, zero(each.type)) for each in terms)
             return first, second
-        if byte := _extended(term, ops.ZEXT, I8):
+        if byte := extended(term, ops.ZEXT, I8):
             is_distance = isinstance(byte, Step) and byte.op is ops.UABS_DIFF
             return (byte.operands[0], byte.operands[1]) if isinstance(byte, Step) and is_distance else (byte, zero(I8))
-        product = _extended(term, ops.SEXT, I32) or term
-        if isinstance(product, Step) and product.op is ops.MUL:
-            left, right = (_extended(factor, ops.SEXT, I16) for factor in product.operands)
-            return (left, right) if left and right else None
-        return None
-
-
-def _extended(value: Value, op: Op, type: Type) -> Value | None:
-    return value.operands[0] if isinstance(value, Step) and value.op is op and value.operands[0].type is type else None
+        return factors_of(term)
 
 
 def find_chain(nest: Nest, phi: Step, steps: list[Step]) -> Chain | None:

@@ -13,6 +13,8 @@ from lanewise.vectorizer.invariants import emit, resized
 from lanewise.vectorizer.lanes import Lanes, weights_for
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.plan import Plan
+from lanewise.vectorizer.recipes.arithmetic import Test
+from lanewise.vectorizer.recipes.control import every_recipe
 from lanewise.vectorizer.widths import Stage
 
 _LONG_ENOUGH_TO_ALIGN = 24  # chunks of one part
@@ -102,7 +104,8 @@ def _resume(plan: Plan, guard: Guard, builder: Builder, trip: Value, values: dic
             for store, phi in plan.deferred.items():
                 lanes.builder.store(values[phi], lanes.scalar(store.operands[1]), store.attr)
     _reweigh_remainder(plan.nest, 0.5 if last.width.is_masked else last.width.trips / 2)
-    guard.resume(lanes.builder, trip, values, last.width.trips)
+    may_bail = any(isinstance(recipe, Test) for recipe in every_recipe(plan.recipes))
+    guard.resume(lanes.builder, trip, values, last.width.trips if may_bail else last.fewest)
 
 
 def _reweigh_remainder(nest: Nest, trips: float) -> None:

@@ -49,6 +49,8 @@ class Plan:
 
     def access_to_align(self) -> Access | None:
         """The access that gains most from alignment, unless the bits of a result would then depend on addresses."""
+        if self.nest.tree.loop.parent:  # rows are often short, and then the prologue's test costs more than it saves
+            return None
         if any(isinstance(recipe, NestedLoop) or _regroups_floats(recipe) for recipe in self.recipes):
             return None
         stretch = self.nest.stretch

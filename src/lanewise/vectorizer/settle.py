@@ -186,6 +186,8 @@ class _Settler:
             step = slope.constant
             if step is None or step >= 0 or (step < -1 and not self.stretch.is_invariant(room)):
                 continue
+            if isinstance(condition, Step) and condition.attr[0] == "u":  # it must be the same as the signed test
+                needed += [self.forms.of(operand).value for operand in condition.operands]
             if self.stretch.require(needed[1:], scope):
                 return scope._replace(bounds={**scope.bounds, trip: (constant(0), quotient(room, -step))})
         return scope

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lanewise.analysis.regions import Step
 from lanewise.ir import ops
-from lanewise.ir.types import I1, I32, I64, Type, vector
+from lanewise.ir.ops import Op
+from lanewise.ir.types import I1, I16, I32, I64, Type, vector
 from lanewise.ir.values import Value, const_int, zero
 from lanewise.targets import costs
 from lanewise.vectorizer.invariants import resized
@@ -19,6 +20,20 @@ def contributions(lanes: Lanes, value: Value, neutral: Value) -> Parts:
     if lanes.tail is None:
         return parts
     return [lanes.select(mask, part, lanes.splat(neutral)) for mask, part in zip(lanes.tail, parts, strict=True)]
+
+
+def extended(value: Value, op: Op, type: Type) -> Value | None:
+    """The value of `type` that `value` is this extension of, if it is one."""
+    return value.operands[0] if isinstance(value, Step) and value.op is op and value.operands[0].type is type else None
+
+
+def factors_of(term: Value) -> tuple[Value, Value] | None:
+    """The two signed 16-bit values whose exact product this is, if it is one."""
+    product = extended(term, ops.SEXT, I32) or term
+    if not isinstance(product, Step) or product.op is not ops.MUL or product.type.bits < 32:
+        return None
+    left, right = (extended(factor, ops.SEXT, I16) for factor in product.operands)
+    return (left, right) if left and right else None
 
 
 class Reduction(Recurrence):
