@@ -52,8 +52,6 @@ class Bounded:
         type = self.domain.type_of(bits)
         if self.is_constant:
             return const_int(type, self.low)
-        if bits < self.value.type.bits and signed_width(self.low, self.high) <= bits:
-            return self.domain.builder.cast(ops.TRUNC, self.value, type, NSW)
         return self.domain.builder.resize(self.value, type, self.low < 0)
 
     def __add__(self, other: Bounded | int) -> Bounded:

@@ -1,35 +1,34 @@
 """Moves the loops that stayed scalar back to full registers.
 
-Narrow types pay in vectors. In a scalar feedback loop each extension is one more cycle on the critical path, so
-here every op is redone in 64 bits, and a value is extended only where its upper bits may be wrong and are read.
+Narrow types pay in vectors. In a scalar feedback loop each extension is one more cycle on the critical path, so here
+every op is redone in 64 bits. A wide value always has its original's low bits. Bounds show when the upper bits are
+right too, and only where they may not be, and are read, is it extended again.
 """
 
 from __future__ import annotations
 
+from itertools import pairwise
+
+from lanewise.analysis.intervals import Interval, contains, full, join, meet, result_interval
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.dominators import Dominators
-from lanewise.ir.flags import NNEG, NSW, NUW
-from lanewise.ir.instructions import Function, Instr
+from lanewise.ir.flags import NSW
+from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.types import I64, IntType
 from lanewise.ir.values import FALSE, ConstInt, Value
 from lanewise.numeric.bits import limits
 from lanewise.transforms.dce import eliminate_dead_code
 
-# What the upper bits of a widened value are known to be, as a set of these.
-_SIGNS, _ZEROS = 1, 2
-_EITHER = _SIGNS | _ZEROS
-
-_ARITHMETIC = (ops.ADD, ops.SUB, ops.MUL, ops.SHL)
-_BITWISE = (ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.PHI)
 _SATURATING = {ops.SADD_SAT: ops.ADD, ops.SSUB_SAT: ops.SUB}
-# The upper bits that each of these ops needs of its operands.
-_READS = {
-    **dict.fromkeys((ops.SEXT, ops.ASHR, ops.SMIN, ops.SMAX, ops.ABS, *_SATURATING), _SIGNS),
-    **dict.fromkeys((ops.ZEXT, ops.LSHR, ops.UMIN, ops.UMAX), _ZEROS),
+# How each op reads the upper bits of its operands: as signed, as unsigned, or not at all.
+_READS: dict[ops.Op, bool | None] = {
+    **dict.fromkeys((ops.SEXT, ops.ASHR, ops.SMIN, ops.SMAX, ops.ABS, *_SATURATING), True),
+    **dict.fromkeys((ops.ZEXT, ops.LSHR, ops.UMIN, ops.UMAX), False),
+    **dict.fromkeys((ops.ADD, ops.SUB, ops.MUL, ops.SHL, ops.AND, ops.OR, ops.XOR, ops.SELECT, ops.TRUNC)),
 }
-_WIDENED = frozenset((*_ARITHMETIC, *_BITWISE, *_READS, ops.TRUNC))
+_MOST_ATTEMPTS = 6
 
 
 def widen_feedback(function: Function) -> bool:
@@ -39,10 +38,11 @@ def widen_feedback(function: Function) -> bool:
     pending = list(Loops(Dominators(function)).outermost)
     for loop in pending:  # the list grows
         instrs = loop.instructions()
+        entering = [block for block in loop.header.predecessors if block not in loop.blocks]
         if any(instr.type.lanes for instr in instrs) or not any(map(_is_narrow, loop.header.phis)):
             pending += loop.children
-        elif any(_extends_a_result(instr, loop) for instr in instrs):
-            _Widener([instr for instr in instrs if _is_widened(instr)]).run()
+        elif len(entering) == 1 and any(_extends_a_result(instr, loop) for instr in instrs):
+            _widen(loop, entering[0])
             changed = True
     if changed:
         eliminate_dead_code(function)
@@ -60,87 +60,120 @@ def _extends_a_result(instr: Instr, loop: Loop) -> bool:
     return isinstance(source, Instr) and loop.defines(source) and _is_narrow(source) and source.op is not ops.LOAD
 
 
-def _is_widened(instr: Instr) -> bool:
-    if instr.op is ops.SEXT or instr.op is ops.ZEXT:
-        return instr.type.bits <= 64 and _is_narrow(instr.operands[0])
-    return instr.op in _WIDENED and _is_narrow(instr) and all(value.type.bits <= 64 for value in instr.operands)
+def _widen(loop: Loop, entering: Block) -> None:
+    """Guesses that each phi holds its signed value; failing that, its unsigned one; failing that, only low bits."""
+    rows = [block.instructions for block in loop.blocks]
+    nest = [loop]
+    for outer in nest:  # the list grows
+        nest += outer.children
+    guesses: dict[Instr, bool | None] = {phi: True for each in nest for phi in each.header.phis if _is_narrow(phi)}
+    for _ in range(_MOST_ATTEMPTS):
+        attempt = _Attempt(loop, entering, guesses)
+        wrong = attempt.build(rows)
+        if not wrong:
+            attempt.adopt()
+            return
+        guesses.update((phi, False if guesses[phi] else None) for phi in wrong)
 
 
-class _Widener:
-    __slots__ = ("_instrs", "_upper", "_wide")
+class _Attempt:
+    """A wide twin of a loop's code, which nothing uses until it is adopted."""
 
-    def __init__(self, instrs: list[Instr]) -> None:
-        self._instrs = instrs
+    __slots__ = ("_bounds", "_entering", "_guesses", "_loop", "_replaced", "_wide")
+
+    def __init__(self, loop: Loop, entering: Block, guesses: dict[Instr, bool | None]) -> None:
+        self._loop = loop
+        self._entering = entering
+        self._guesses = guesses
         self._wide: dict[Value, Value] = {}
-        # Start from the best case, and retreat until the loop agrees with itself.
-        self._upper: dict[Value, int] = dict.fromkeys(instrs, _EITHER)
-        pending = dict.fromkeys(reversed(instrs))
-        while pending:
-            instr, _ = pending.popitem()
-            upper = self._upper[instr] & self._upper_bits(instr)
-            if upper != self._upper[instr]:
-                self._upper[instr] = upper
-                pending.update((user, None) for user in instr.users if user in self._upper)
+        self._bounds: dict[Value, Interval] = {}  # of the wide values
+        self._replaced: list[Instr] = []
 
-    def _of(self, value: Value) -> int:
-        if isinstance(value, ConstInt) and value.signed >= 0:
-            return _EITHER
-        return self._upper.get(value, _SIGNS)  # what comes from elsewhere is sign-extended
-
-    def _upper_bits(self, instr: Instr) -> int:
-        op, flags = instr.op, instr.flags
-        known = [self._of(value) for value in instr.operands[op is ops.SELECT :]]
-        shared = _EITHER
-        for upper in known:
-            shared &= upper
-        if op is ops.AND:
-            return _EITHER if _EITHER in known else shared | ((known[0] | known[1]) & _ZEROS)
-        if op in _BITWISE:
-            return shared
-        if op in _ARITHMETIC or op is ops.TRUNC:
-            return shared & ((_SIGNS if flags & NSW else 0) | (_ZEROS if flags & NUW else 0))
-        if op is ops.ABS:
-            return _ZEROS
-        return _EITHER if op is ops.ZEXT else _READS[op]
-
-    def run(self) -> None:
-        phis = {phi: Builder(phi.block).phi(I64) for phi in self._instrs if phi.op is ops.PHI}
-        self._wide.update(phis)
-        for instr in self._instrs:
-            if instr not in phis:
-                self._wide[instr] = self._build(Builder.ahead_of(instr), instr)
+    def build(self, rows: list[list[Instr]]) -> list[Instr]:
+        """Gives the phis whose guess the back edge doesn't bear out."""
+        phis: dict[Instr, Instr] = {}
+        for row in rows:
+            for instr, following in pairwise(row):
+                if instr.op is ops.PHI and _is_narrow(instr):
+                    signed = self._guesses.get(instr, True)
+                    self._wide[instr] = phis[instr] = Builder(instr.block).phi(I64)
+                    self._bounds[phis[instr]] = full(64) if signed is None else limits(instr.type.bits, signed)
+                    self._replaced.append(instr)
+                elif _can_widen(instr):
+                    self._wide[instr] = self._twin(Builder.ahead_of(instr), instr)
+                    self._replaced.append(instr)
+                elif _is_narrow(instr):
+                    self._wide[instr] = self._extend(Builder.ahead_of(following), instr, _is_read_signed(instr))
+        wrong = []
         for phi, twin in phis.items():
             for value, source in zip(phi.operands, phi.targets, strict=True):
-                twin.add_incoming(self._get(Builder(source), value), source)
-        for instr in self._instrs:
-            place = next(iter(instr.block.body), None) if instr in phis else instr
+                is_guessed = phi in self._guesses and source is not self._entering and value in self._wide
+                wide = self._get(Builder(source), value, None if is_guessed else self._guesses.get(phi, True))
+                twin.add_incoming(wide, source)
+                if not contains(self._bounds[twin], self._of(wide)):
+                    wrong.append(phi)
+        return wrong
+
+    def adopt(self) -> None:
+        for instr in self._replaced:
+            place = next(iter(instr.block.body), None) if instr.op is ops.PHI else instr
             instr.replace_uses(Builder(instr.block, place).resize(self._wide[instr], instr.type, signed=True))
 
-    def _get(self, builder: Builder, value: Value, needed: int = 0) -> Value:
-        """`value` in 64 bits, with the upper bits that are needed."""
-        signed = needed != _ZEROS
-        if isinstance(value, ConstInt):
-            return i64(value.signed if signed else value.unsigned)
-        if value in self._wide:
-            if self._of(value) & needed == needed:
-                return self._wide[value]
-            value = builder.resize(self._wide[value], value.type, signed)
-        return builder.resize(value, I64, signed)
+    def _of(self, wide: Value) -> Interval:
+        return (wide.signed, wide.signed) if isinstance(wide, ConstInt) else self._bounds.get(wide, full(64))
 
-    def _build(self, builder: Builder, instr: Instr) -> Value:
-        op, first = instr.op, instr.operands[0]
-        if op is ops.ZEXT and instr.flags & NNEG and self._of(first) & _SIGNS:
-            return self._get(builder, first, _SIGNS)
-        if op.is_cast:
-            return self._get(builder, first, _READS.get(op, 0))
+    def _get(self, builder: Builder, value: Value, signed: bool | None) -> Value:
+        if isinstance(value, ConstInt):
+            return i64(value.unsigned if signed is False else value.signed)
+        if value not in self._wide and not self._loop.defines(value):
+            self._wide[value] = self._extend(Builder(self._entering), value, signed is not False)
+        wide = self._wide.get(value, value)
+        if signed is None or value.type is I64 or contains(limits(value.type.bits, signed), self._of(wide)):
+            return wide
+        return self._extend(builder, builder.resize(wide, value.type, signed), signed)
+
+    def _extend(self, builder: Builder, value: Value, signed: bool) -> Value:
+        wide = builder.resize(value, I64, signed)
+        source = value.operands[0] if isinstance(value, Instr) and value.op is ops.SEXT and signed else value
+        self._bounds[wide] = limits(source.type.bits, signed or wide is value)
+        return wide
+
+    def _apply(self, builder: Builder, op: ops.Op, *operands: Value, flags: int = 0) -> Value:
+        wide = builder.apply(op, *operands, flags=flags)
+        self._bounds[wide] = result_interval(wide, [self._of(operand) for operand in operands])[0]
+        return wide
+
+    def _twin(self, builder: Builder, instr: Instr) -> Value:
+        op, own = instr.op, full(instr.type.bits)
+        values = instr.operands[1:] if op is ops.SELECT else instr.operands[:1] if op is ops.ABS else instr.operands
+        operands = [self._get(builder, value, _READS[op]) for value in values]
+        bounds = [self._of(operand) for operand in operands]
         if op is ops.SELECT:
-            return builder.select(first, *(self._get(builder, value) for value in instr.operands[1:]))
+            wide: Value = builder.select(instr.operands[0], *operands)
+            self._bounds[wide] = join(*bounds)
+            return wide
+        if op.is_cast:
+            return operands[0]
         if op is ops.ABS:
-            return builder.apply(op, self._get(builder, first, _SIGNS), FALSE)
-        left = self._get(builder, first, _READS.get(op, 0))
-        right = self._get(builder, instr.operands[1], _SIGNS if op is ops.SHL else _READS.get(op, 0))
-        if op not in _SATURATING:
-            return builder.apply(op, left, right)
-        low, high = limits(instr.type.bits, True)
-        total = builder.apply(_SATURATING[op], left, right)
-        return builder.apply(ops.SMIN, builder.apply(ops.SMAX, total, i64(low)), i64(high))
+            return self._apply(builder, op, operands[0], FALSE)
+        if op is ops.SHL:
+            operands[1] = self._get(builder, values[1], True)
+        if op in _SATURATING:
+            total = self._apply(builder, _SATURATING[op], *operands)
+            return self._apply(builder, ops.SMIN, self._apply(builder, ops.SMAX, total, i64(own[0])), i64(own[1]))
+        wide = self._apply(builder, op, *operands, flags=instr.flags if instr.type is I64 else 0)
+        if instr.flags & NSW and all(contains(own, interval) for interval in bounds):
+            self._bounds[wide] = meet(own, self._of(wide))
+        return wide
+
+
+def _can_widen(instr: Instr) -> bool:
+    """Ops that are 64 bits wide already are redone too, to carry the bounds through."""
+    if instr.op not in _READS or not isinstance(instr.type, IntType) or instr.type.bits == 1:
+        return False
+    source = instr.operands[instr.op is ops.SELECT]
+    return 1 < source.type.bits <= 64 and instr.type.bits <= 64
+
+
+def _is_read_signed(value: Instr) -> bool:
+    return not any(_READS.get(user.op) is False for user in value.users)

@@ -192,7 +192,7 @@ class _Lifter(Patterns):
         return all(self.facts.fits(value, bits, signed) for value in values)
 
     def _narrow(self, value: Value, bits: int) -> Value:
-        result = resized(self.builder, value, bits, True, self.facts.of(value))
+        result = resized(self.builder, value, bits, signed=True)
         if isinstance(result, Instr) and not result.users:
             self.facts.learn(result, self.facts.of(value) if self.facts.fits(value, bits) else None)
         return result

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.intervals import Interval, contains, full
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.flags import NNEG, NSW, NUW
+from lanewise.ir.flags import NSW, NUW
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import integer
 from lanewise.ir.values import FALSE, ConstInt, Value, const_int
@@ -77,11 +76,7 @@ class _Rewriter:
 
     def _get(self, builder: Builder, value: Value, bits: int) -> Value:
         """An original value at another width."""
-        interval = self._facts.of(value)
-        narrowed = self._narrowed.get(value, value)
-        # Bits that nobody demanded may hold anything, and then the bounds say nothing of the narrowed value.
-        is_whole = not isinstance(value, Instr) or self._widths.is_whole(value)
-        return resized(builder, narrowed, bits, interval[0] < 0, interval if is_whole else None)
+        return resized(builder, self._narrowed.get(value, value), bits, self._facts.of(value)[0] < 0)
 
     def _build(self, instr: Instr) -> Value:
         builder, bits = Builder.ahead_of(instr), self._widths.chosen[instr]
@@ -133,19 +128,13 @@ class _Rewriter:
         return wrap[0] if wrap and self._widths.demanded[instr] <= wrap[1] else None
 
 
-def resized(builder: Builder, value: Value, bits: int, signed: bool, interval: Interval | None = None) -> Value:
-    """`value` at another width, made from its narrowest source. Its flags tell what `interval` shows."""
+def resized(builder: Builder, value: Value, bits: int, signed: bool) -> Value:
+    """`value` at another width, made from its narrowest source."""
     type = integer(bits)
     if isinstance(value, ConstInt):
         return const_int(type, value.signed if signed else value.unsigned)
     while isinstance(value, Instr) and value.op in RESIZES and bits != value.type.bits:
         if bits > value.type.bits and (value.op is ops.TRUNC or (value.op is ops.SEXT and not signed)):
             break
-        if value.op is ops.TRUNC and not value.flags & NSW:
-            interval = None
         value, signed = value.operands[0], value.op is ops.SEXT
-    result = builder.resize(value, type, signed)
-    is_unchanged = interval is not None and contains(full(min(bits, value.type.bits)), interval)
-    if interval and is_unchanged and isinstance(result, Instr) and result is not value:
-        result.flags = NSW if result.op is ops.TRUNC else NNEG if result.op is ops.ZEXT and interval[0] >= 0 else 0
-    return result
+    return builder.resize(value, type, signed)
