@@ -66,7 +66,7 @@ def main():
 
     for seed in range(8):
         guarded_compare(Program(Choices(seed)))  # so that each child finds the compiler imported
-    faults, reasons, passed = {}, Counter(), []
+    faults, reasons, passed, unforced = {}, Counter(), [], []
     for seed in track(
         range(options.first, options.first + options.count), console=Console(stderr=True), transient=True
     ):
@@ -74,6 +74,7 @@ def main():
         report = isolated_compare(program)
         if not report.fault:
             passed.append(report)
+            unforced += [] if program.forced_width else [report.vectorized]
             reasons.update(() if report.vectorized else report.reasons[:1])
             continue
         faults.setdefault(kind_of(report), []).append(seed)
@@ -85,9 +86,11 @@ def main():
         print(f"{count:5} {reason}")
     for kind, seeds in faults.items():
         print(f"{len(seeds):5} x {kind}: seeds {seeds[:12]}")
-    vectorized = sum(report.vectorized for report in passed) / max(len(passed), 1)
+    vectorized = sum(unforced) / max(len(unforced), 1)
     raised = sum(report.runs_raised for report in passed) / max(len(passed) * RUNS, 1)
-    print(f"{len(passed)} of {options.count} programs agree; {vectorized:.0%} vectorized; {raised:.0%} of runs raise")
+    print(
+        f"{len(passed)} of {options.count} programs agree; {vectorized:.0%} vectorized unforced; {raised:.0%} of runs raise"
+    )
     return bool(faults)
 
 

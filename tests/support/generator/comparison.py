@@ -3,15 +3,18 @@
 import ast
 import linecache
 import warnings
+from functools import partial
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
 import lanewise as lw
+from lanewise.vectorizer.driver import Options
 from support.generator.expressions import NAMESPACE
 from support.generator.inputs import Inputs
 
-RUNS = 14
+RUNS = 15
 
 
 class Outcome(NamedTuple):
@@ -47,10 +50,12 @@ def outcome_of(function, inputs):
 
 def compare(program):
     kernel = lw.jit(cache=False)(define(program.source))
-    fault, raised = first_fault(program, kernel)
-    if fault:
-        return Report(fault)
-    with warnings.catch_warnings(action="ignore"):
+    lanes, interleave = program.forced_width or (0, 0)
+    forcing = mock.patch("lanewise.pipeline.Options", partial(Options, lanes=lanes, interleave=interleave))
+    with forcing, warnings.catch_warnings(action="ignore"):
+        fault, raised = first_fault(program, kernel)
+        if fault:
+            return Report(fault)
         loops = kernel.explain(*Inputs(program, 4).arguments).loops
     return Report("", any(loop.vectorized for loop in loops), raised, tuple(loop.reason for loop in loops))
 

@@ -4,6 +4,7 @@ NumPy itself says what type an expression has. Wherever paths meet, both have on
 joins, which is a stated difference from Python, never changes a value.
 """
 
+import itertools
 import math
 from typing import NamedTuple
 
@@ -60,34 +61,72 @@ def typed(template, *operands):
     return Expr(template.format(*operands), result) if result in (int, float, *FLOATS, *INTEGERS) else None
 
 
+# Templates, by how often each is drawn.
 _ANY_NUMBER = {
-    "({} + {})": 10, "({} - {})": 7, "({} * {})": 7, "({} / {})": 1, "({} // {})": 0.5, "({} % {})": 0.5,
-    "(-{})": 1, "abs({})": 2, "np.minimum({}, {})": 0.7, "np.maximum({}, {})": 0.7, "({} * ({} > 0))": 0.5,
+    10: ("({} + {})",),
+    7: ("({} - {})", "({} * {})"),
+    2: ("abs({})",),
+    1: ("({} / {})", "(-{})"),
+    0.5: ("({} // {})", "({} % {})", "np.minimum({}, {})", "np.maximum({}, {})", "({} * ({} > 0))"),
 }
 _INTEGER_ONLY = {
-
-        "({} & {})": 2,
-        "({} | {})": 1,
-        "({} ^ {})": 2,
-        "(~{})": 0.5,
-        "({} >> 1)": 1.5,
-        "({} << 2)": 1,
-        "({} >> 7)": 0.5
-    ,
-    "({} >> ({} & 7))": 0.5, "({} << ({} & 3))": 0.5, "({} // 4)": 0.7, "({} % 8)": 0.7, "({} // 3)": 0.7,
-    "({} % 10)": 0.7, "int({})": 3, "float({})": 0.5, "(({} + {} + 1) >> 1)": 0.5,
+    3: ("int({})",),
+    1.5: ("({} & {})", "({} | {})", "({} ^ {})", "({} >> 1)", "({} << 2)"),
+    0.7: ("({} // 4)", "({} % 8)", "({} // 3)", "({} % 10)", "({} // -7)", "({} & 255)"),
+    0.5: ("(~{})", "({} >> 7)", "({} >> ({} & 7))", "({} << ({} & 3))", "float({})"),
 }
 _FLOAT_ONLY = {
-    "np.sqrt({})": 1, "math.sqrt(abs({}))": 1, "np.floor({})": 0.5, "np.rint({})": 0.3, "({} * 0.5)": 2,
-    "({} / 4)": 0.7, "float({})": 1, "int({})": 0.3, "math.floor({})": 0.2,
+    2: ("({} * 0.5)",),
+    1: ("np.sqrt({})", "math.sqrt(abs({}))", "({} / 4)", "float({})"),
+    0.3: ("np.floor({})", "np.rint({})", "int({})", "math.floor({})", "round({})", "math.sqrt({})", "({} % 1.0)"),
 }
-_ALIKE = {"min({}, {})": 3, "max({}, {})": 3, "min(max({}, {}), {})": 1, "lw.med3({}, {}, {})": 0.5}
+_ALIKE = {3: ("min({}, {})", "max({}, {})"), 1: ("min(max({}, {}), {})",), 0.5: ("lw.med3({}, {}, {})",)}
+# Exact arithmetic on narrow integers, which should come back to narrow lanes.
+_WIDENED = (
+    *("(int({}) * int({}))", "abs(int({}) - int({}))", "((int({}) + int({}) + 1) >> 1)", "((int({}) * int({})) >> 16)"),
+    *("min(int({}) + int({}), 255)", "max(int({}) - int({}), 0)", "max(min(int({}) + int({}), 32767), -32768)"),
+    *("min((int({}) * int({}) + 16384) >> 15, 32767)", "(int({}) * int({}) + int({}) * int({}))"),
+    *("((int({}) * 77 + int({}) * 150) // 255)", "min(max(int({}) * 3 - int({}), -128), 127)"),
+)
+# Each form of subscript: how often it is drawn, and the length that it needs.
+_SUBSCRIPTS = {
+    "{i}": (40, "{bound}"),
+    "{i} + {c}": (6, "{bound} + {c}"),
+    "{i} - {c}": (3, "max({bound}, {c})"),
+    "{i} + m": (1, "{bound} + m"),
+    "{bound} - 1 - {i}": (2, "{bound}"),
+    "-1 - {i}": (1, "{bound}"),
+    "{c} * {i}": (2, "{c} * ({bound} - 1) + 1"),
+    "2 * {i} + 1": (2, "2 * {bound}"),
+    "{i} // 2": (0.5, "{bound}"),
+    "({i} + {c}) % {bound}": (0.5, "{bound}"),
+    "max({i} - {c}, 0)": (0.5, "{bound}"),
+    "min({i} + {c}, {bound} - 1)": (0.5, "{bound}"),
+    "{c}": (0.7, "{c} + 1"),
+    "gather": (3, "n"),
+}
+_INDEX_TESTS = (
+    "{i} > 0",
+    "{i} == 0",
+    "{i} < m",
+    "{i} >= m",
+    "{i} % 2 == 0",
+    "{i} + 1 < {bound}",
+    "2 < {i} < {bound} - 3",
+)
+
+
+def _weights(*tables):
+    return {template: weight for table in tables for weight, templates in table.items() for template in templates}
 
 
 class Expressions:
     def __init__(self, choices):
         self.choices = choices
-        self.palette = [choices.weighted(DTYPE_WEIGHTS)]
+        # A theme makes likely together what would seldom meet by chance.
+        self.theme = choices.weighted({"short": 4, "mixed": 4, "tangled": 2.5, "nest": 2.5, "narrow": 1.5})
+        dtypes = dict.fromkeys((np.int16, np.uint8, np.int8, np.uint16), 1) if self.theme == "narrow" else DTYPE_WEIGHTS
+        self.palette = [choices.weighted(dtypes)]
         while len(self.palette) < 3 and choices.chance(0.4):
             self.palette.append(choices.weighted(DTYPE_WEIGHTS))
         self.arrays = []
@@ -98,10 +137,6 @@ class Expressions:
     def dtype(self):
         return self.choices.pick(*self.palette)
 
-    def integer_dtype(self):
-        dtype = self.dtype()
-        return np.int32 if is_float(dtype) else dtype
-
     def new_array(self, dtype, role="data", rank=1):
         layout = self.choices.weighted({"C": 18, "strided": 1, "reversed": 1, "F": 4 * (rank - 1)})
         self.arrays.append(Array(f"a{len(self.arrays)}", dtype, role, rank, layout))
@@ -109,7 +144,7 @@ class Expressions:
 
     def some_array(self, rank, for_store=False):
         """Reads and writes mostly keep to their own arrays, since a dependence tends to leave the loop scalar."""
-        mixed = self.choices.chance(0.12)
+        mixed = self.choices.chance(0.8 if self.theme == "tangled" else 0.08)
         usable = [a for a in self.arrays if a.role == "data" and len(a.lengths) == rank]
         usable = [a for a in usable if mixed or not (a.is_written or for_store)]
         reuse = usable and self.choices.chance(0.9 if mixed else 0.5)
@@ -123,7 +158,7 @@ class Expressions:
 
     def element(self, for_store=False):
         if len(self.indices) > 1 and self.choices.chance(0.9 if for_store else 0.5):
-            pair = self.indices[-2:] if self.choices.chance(0.5) else self.indices[:-3:-1]
+            pair = self.choices.pick(*itertools.permutations(self.indices, 2))
             array, subscripts = self.some_array(2, for_store), [self.subscript(index) for index in pair]
         elif len(self.indices) > 1 and self.choices.chance(0.4):
             (i, i_bound), (k, k_bound) = self.indices[-2:]
@@ -138,27 +173,16 @@ class Expressions:
         return self.at(array, *subscripts)
 
     def subscript(self, index):
-        i, bound = index
-        form = self.choices.weighted(
-            {
-                "{i}": 40, "{i} + {c}": 6, "{i} - {c}": 3, "{bound} - 1 - {i}": 2, "-1 - {i}": 1, "{c} * {i}": 2,
-
-                    "2 * {i} + 1": 2,
-                    "{i} // 2": 0.5,
-                    "({i} + {c}) % {bound}": 0.5,
-                    "{c}": 0.7,
-                    "{i} + m": 1,
-                    "gather": 3
-                ,
-            }
-        )
+        is_plain = self.theme in ("short", "nest") and not self.choices.chance(0.4)
+        form = "{i}" if is_plain else self.choices.weighted({form: row[0] for form, row in _SUBSCRIPTS.items()})
+        parts = {"i": index.name, "bound": index.bound}
+        if "{c}" in form:
+            parts["c"] = self.choices.pick(1, 2, 3, 4, 8, 17)
+        length = _SUBSCRIPTS[form][1].format(**parts)
         if form == "gather":
-            return self.at(self.new_array(self.choices.pick(np.int64, np.int32, np.uint8), "indices"), index).text, "n"
-        c = self.choices.pick(1, 2, 3, 4, 8, 17) if "{c}" in form else 0
-        text = form.format(i=i, bound=bound, c=c)
-        needs = {"{i} + {c}": f"{bound} + {c}", "{i} - {c}": f"max({bound}, {c})", "{c}": f"{c} + 1"}
-        needs |= {"{c} * {i}": f"{c} * ({bound} - 1) + 1", "2 * {i} + 1": f"2 * {bound}", "{i} + m": f"{bound} + m"}
-        return text, needs.get(form, bound)
+            indices = self.new_array(self.choices.pick(np.int64, np.int32, np.uint8), "indices")
+            return self.at(indices, index).text, length
+        return form.format(**parts), length
 
     def scalar(self):
         name = f"p{len(self.scalars)}"
@@ -183,6 +207,9 @@ class Expressions:
         with self.choices.span():
             if depth == 0 or not self.choices.chance(0.6):
                 return self.leaf()
+            if self.choices.chance(0.7 if self.theme == "narrow" else 0.03):
+                template = self.choices.pick(*_WIDENED)
+                return Expr(template.format(*(self.leaf() for _ in range(template.count("{}")))), int)
             kind = self.choices.weighted({"operator": 14, "alike": 3, "choice": 1.5, "cast": 1.5})
             first = self.value(depth - 1)
             if kind == "cast":
@@ -192,10 +219,12 @@ class Expressions:
                     f"({first} if {self.condition(depth - 1)} else {self.operand_like(first, depth)})", first.type
                 )
             if kind == "alike":
-                template = self.choices.weighted(_ALIKE)
+                template = self.choices.weighted(_weights(_ALIKE))
                 rest = [self.operand_like(first, depth) for _ in range(template.count("{}") - 1)]
                 return Expr(template.format(first, *rest), first.type)
-            template = self.choices.weighted(_ANY_NUMBER | (_FLOAT_ONLY if is_float(first.type) else _INTEGER_ONLY))
+            template = self.choices.weighted(
+                _weights(_ANY_NUMBER, _FLOAT_ONLY if is_float(first.type) else _INTEGER_ONLY)
+            )
             rest = [self.operand(first, depth) for _ in range(template.count("{}") - 1)]
             return typed(template, first, *rest) or first
 
@@ -213,8 +242,9 @@ class Expressions:
         if value.type is type:
             return value
         if is_float(value.type) and not is_float(type):
-            # A float out of range gives any NumPy integer, so only its class is converted.
-            return Expr(f"{spelled(type)}({value} > 0.5)", type)
+            # A float out of range may give any NumPy integer. In this order, `max` and `min` put a NaN in range too.
+            low, high = (f"{spelled(value.type)}({bound})" for bound in (0, 100))
+            return Expr(f"{spelled(type)}(min({high}, max({low}, {value})))", type)
         if value.type is int and type in INTEGERS and not self.choices.chance(0.1):
             return Expr(f"{spelled(type)}({value} & 127)", type)  # else it mostly raises
         return Expr(f"{spelled(type)}({value})", type)
@@ -226,7 +256,10 @@ class Expressions:
 
     def condition(self, depth=1):
         with self.choices.span():
-            kind = self.choices.weighted({"compare": 10, "flag": 6, "join": 2 * depth, "not": depth, "uniform": 0.7})
+            kind = self.choices.weighted({"compare": 10, "flag": 6, "index": 2, "uniform": 1, "join": 2, "not": 1})
+            if kind == "index":
+                i, bound = self.choices.pick(*self.indices[::-1])
+                return self.choices.pick(*_INDEX_TESTS).format(i=i, bound=bound)
             if kind == "flag":
                 return self.flag("flags")
             if kind == "uniform":

@@ -83,14 +83,23 @@ def _view(flat, shape, layout):
     return view[::-1] if layout == "reversed" else view
 
 
+def _sizes(rng, program, seed):
+    """The outer trip count and the inner one, as far as Python runs them quickly."""
+    counts = TRIP_COUNTS[: {1: None, 2: 6, 3: 4}[program.deepest]]
+    n, m = rng.choice(counts[seed % len(counts)]), rng.choice((0, 1, 2, 3, 5, 9, 18, 35))
+    if seed == 0 and program.deepest == 1 and "inner_while" not in program.shapes:
+        n = rng.choice((1100, 4200, 20_000, 70_000), p=(0.5, 0.3, 0.15, 0.05))  # past what narrow lanes can count
+    elif seed < 2 and program.deepest == 2:
+        n, m = rng.choice((3, 9, 17)), rng.choice((64, 77, 131, 270))
+    return int(n), int(m)
+
+
 class Inputs:
     """The arguments for one run, and all the memory behind them. The same `seed` gives the same ones anew."""
 
     def __init__(self, program, seed):
-        rng = np.random.default_rng(seed)
-        is_nest = "inner_loop" in program.shapes
-        counts = TRIP_COUNTS[: 5 if is_nest else None]
-        n, m = int(rng.choice(counts[seed % len(counts)])), int(rng.choice((0, 1, 2, 3, 5, 9, 18, 35)))
+        rng = np.random.default_rng([seed, program.input_seed])
+        n, m = _sizes(rng, program, seed)
         style = str(rng.choice(("plain", "plain", "positive", "ties", "rising", "wide", "special", "one special")))
         self.arguments = [n, m]
         for type in program.scalars.values():

@@ -10,12 +10,26 @@ from support.generator.expressions import INTEGERS, Expr, Expressions, Index, is
 
 _RESULTS = "<results>"
 _OUTER_RANGES = {
-    "range(n)": 20, "range(1, n)": 2, "range(n - 1, -1, -1)": 2, "range(0, n, 2)": 1, "range(n - 1, 0, -3)": 0.5,
-    "range(m, n)": 1, "range(0, n, m + 1)": 0.3, "len": 8, "while": 1,
+    "range(n)": 20,
+    "len": 8,
+    "range(1, n)": 2,
+    "range(m, n)": 1,
+    "range(n - 1, -1, -1)": 2,
+    "range(0, n, 2)": 1,
+    "range(n - 1, 0, -3)": 0.5,
+    "range(0, n, m + 1)": 0.3,
+    "while": 1,
 }
+# Each with the bound below which its variable stays.
 _INNER_RANGES = {
-    ("range(m)", "m"): 10, ("range(3)", "3"): 2, ("range({i})", "n"): 2, ("range({i} + 1, n)", "n"): 2,
-    ("range(m - 1, -1, -1)", "m"): 1, ("range(min({i}, m))", "m"): 1, ("range({count})", "m"): 3,
+    ("range(m)", "m"): 12,
+    ("range(n)", "n"): 2,
+    ("range(3)", "3"): 2,
+    ("range({i})", "n"): 2,
+    ("range({i} + 1, n)", "n"): 2,
+    ("range(m - 1, -1, -1)", "m"): 1,
+    ("range(min({i}, m))", "m"): 1,
+    ("range({count})", "m"): 3,
 }
 
 
@@ -30,11 +44,17 @@ class Program(Expressions):
         super().__init__(choices)
         self.shapes = Counter()
         self.exact_types = True  # false once a Python scalar meets a NumPy one, which changes the returned type
+        self.input_seed = choices.pick(*range(1000))
+        self.deepest = 1  # of `for` loops
         self._names = 0
         self._declared = []  # ahead of the loop being written: (variable, its first value)
         self._results = self._declared
+        self._totals = []  # results that any statement may update again
 
         loop = self._outer_loop()
+        if choices.chance(0.08):
+            loop += self._outer_loop()
+        self.forced_width = choices.pick((4, 1), (2, 3), (16, 1), (8, 2)) if choices.chance(0.25) else None
         parameters = ", ".join(["n", "m", *self.scalars, *(array.name for array in self.arrays)])
         body = [*(f"{variable} = {start}" for variable, start in self._results), *loop, f"return {_RESULTS}"]
         results = ", ".join(variable.text for variable, _ in self._results) or "None"
@@ -43,19 +63,30 @@ class Program(Expressions):
     def __str__(self):
         kinds = [f"{name}: {spelled(type)}" for name, type in self.scalars.items()]
         kinds += [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
+        kinds += [f"lanes and interleaving forced to {self.forced_width}"] if self.forced_width else []
         return self.source + textwrap.fill(", ".join(kinds), 116, initial_indent="# ", subsequent_indent="# ")
 
     def _name(self, prefix):
         self._names += 1
         return f"{prefix}{self._names}"
 
-    def _carried(self, type, start=None):
+    def _total(self, type):
+        """A variable to reduce into. It may outlive the inner loops, and other statements may update it too."""
+        known = [variable for variable in self._totals if variable.type is type]
+        if known and self.choices.chance(0.4):
+            return self.choices.pick(*known)
+        if self._declared is not self._results and not self.choices.chance(0.35):
+            return self._carried(type)
+        self._totals.append(self._carried(type, declared=self._results))
+        return self._totals[-1]
+
+    def _carried(self, type, start=None, declared=None):
         if start is None:
             start = self.constant(type)
             if self.choices.chance(0.25):
                 start = self.cast(self.scalar(), type)
         variable = Expr(self._name("s"), type)
-        self._declared.append((variable, start))
+        (self._declared if declared is None else declared).append((variable, start))
         return variable
 
     @contextmanager
@@ -67,13 +98,18 @@ class Program(Expressions):
     def _outer_loop(self):
         self.indices = [Index("i", "n")]
         form = self.choices.weighted(_OUTER_RANGES)
-        body = self._block(2, may_continue=form != "while")
+        body = self._nest() if self.theme == "nest" else self._block(2, may_continue=form != "while")
         if form == "while":
             return ["i = 0", "while i < n:", *indented([*body, "i += 1"])]
         if form == "len":
             exact = [array.name for array in self.arrays if [set(axis) for axis in array.lengths] == [{"n"}]]
             form = f"range(len({exact[0]}))" if exact else "range(n)"
         return [f"for i in {form}:", *indented(body)]
+
+    def _nest(self):
+        self.shapes["inner_loop"] += 1
+        with self._scope():
+            return self._inner_loop(1, is_deep=self.choices.chance(0.4))
 
     def _block(self, depth, may_continue=False):
         with self._scope():
@@ -83,7 +119,7 @@ class Program(Expressions):
             lines += self._statement(depth)
             for _ in range(3):
                 with self.choices.span():
-                    if not self.choices.chance(0.2 + 0.12 * depth):
+                    if not self.choices.chance(0.15 if self.theme == "short" else 0.2 + 0.12 * depth):
                         break
                     lines += self._statement(depth)
             return lines
@@ -92,7 +128,9 @@ class Program(Expressions):
         nests = depth > 0 and len(self.indices) < 3
         weights = {self._store: 9, self._reduction: 7, self._extreme: 4, self._selection: 4, self._local: 3}
         weights |= {self._recurrence: 2, self._induction: 1.5, self._exit: 2.5, self._scan: 1, self._compaction: 1.2}
-        weights |= {self._interleaved: 1, self._feedback: 0.5}
+        weights |= {self._interleaved: 1, self._feedback: 0.5, self._lagging_index: 0.5}
+        if self.theme in ("tangled", "nest"):
+            weights[self._store] *= 3
         if depth:
             weights[self._branch] = 6
         if nests:
@@ -151,19 +189,20 @@ class Program(Expressions):
             self.exact_types = False
             total = self._carried(value.type, "1.0" if is_float(value.type) else "1")
         else:
-            total = self._carried(value.type)
+            total = self._total(value.type)
         forms = {"{s} {op}= {x}": 8, "{s} = {x} {op} {s}": 1, "{s} = {s} {op} {x} {op} {x}": 1}
         return [self.choices.weighted(forms).format(s=total, op=operator, x=value)]
 
     def _extreme(self, depth):
         value = self.value()
-        best = self._carried(value.type)
+        best = self._total(value.type)
         form = self.choices.weighted({"max({s}, {x})": 3, "min({s}, {x})": 3, "min({x}, {s})": 1, "if": 3, "arg": 5})
         if form not in ("if", "arg"):
             return [f"{best} = {form.format(s=best, x=value)}"]
         lines = [f"if {value} {self.choices.pick('>', '<', '>=', '<=')} {best}:", f"    {best} = {value}"]
         if form == "arg":
-            lines.append(f"    {self._carried(int, '-1')} = {self.indices[-1].name}")
+            home = self._results if best in self._totals else None
+            lines += [f"    {self._carried(int, '-1', home)} = {index.name}" for index in self.indices[-2:]]
             if self.choices.chance(0.2):
                 other = self.value(1)
                 lines.append(f"    {self._carried(other.type)} = {other}")
@@ -176,12 +215,12 @@ class Program(Expressions):
             return [f"{self._carried(value.type)} = {value}"]
         condition, i = self.condition(), self.indices[-1].name
         if form == "count":
-            update = f"{self._carried(self.choices.pick(int, self.dtype()))} += 1"
+            update = f"{self._total(self.choices.pick(int, self.dtype()))} += 1"
         elif form == "any":
-            update = f"{self._carried(int)} = {self.choices.pick('5', '0')}"
+            update = f"{self._total(int)} = {self.choices.pick('5', '0')}"
         elif form == "last value":
             value = self.value()
-            update = f"{self._carried(value.type)} = {value}"
+            update = f"{self._total(value.type)} = {value}"
         else:
             found = self._carried(int, "-1")
             condition, update = f"{found} < 0 and {condition}" if form == "first" else condition, f"{found} = {i}"
@@ -194,6 +233,11 @@ class Program(Expressions):
             older = self._carried(value.type)
             return [self._using(older), f"{older} = {previous}", f"{previous} = {value}"]
         return [self._using(previous), f"{previous} = {value}"]
+
+    def _lagging_index(self, depth):
+        i, bound = self.indices[-1]
+        previous = self._carried(int, self.choices.pick(f"{bound} - 1", "-1", "0"))
+        return [self._using(self.at(self.some_array(1), (previous.text, bound))), f"{previous} = {i}"]
 
     def _feedback(self, depth):
         state = self._carried(self.dtype())
@@ -251,14 +295,16 @@ class Program(Expressions):
             else:
                 lines.append(self._using(variable))
 
-    def _inner_loop(self, depth):
+    def _inner_loop(self, depth, is_deep=False):
         form, bound = self.choices.weighted(_INNER_RANGES)
         count = self.at(self.new_array(np.int64, "counts"), self.indices[-1]) if "count" in form else None
         name, lines = self._name("k"), []
         with self._nested(lines):
             lines.append(f"for {name} in {form.format(i=self.indices[0].name, count=count)}:")
             self.indices.append(Index(name, bound))
-            lines += indented(self._block(depth - 1, may_continue=True))
+            self.deepest = max(self.deepest, len(self.indices))
+            with self._scope():
+                lines += indented(self._inner_loop(depth) if is_deep else self._block(depth - 1, may_continue=True))
             self.indices.pop()
         return lines
 
