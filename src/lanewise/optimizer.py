@@ -7,10 +7,12 @@ from collections.abc import Callable
 from lanewise.ir.dominators import reverse_postorder
 from lanewise.ir.instructions import Function
 from lanewise.transforms.accumulators import drop_saturations
+from lanewise.transforms.best_so_far import carry_best_elements
 from lanewise.transforms.carrying import carry_stores
 from lanewise.transforms.combine.combiner import combine
 from lanewise.transforms.conversions import screen_conversions
 from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.divisions import cheapen_divisions
 from lanewise.transforms.fast_copy import add_fast_copies
 from lanewise.transforms.guarding import rotate_loops
 from lanewise.transforms.gvn import number_values
@@ -39,7 +41,7 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
     if run(prove):
         run(combine, simplify_cfg, combine, number_values)
     run(eliminate_dead_code)
-    if run(interchange_loops, hoist_invariants, carry_stores):
+    if run(interchange_loops, hoist_invariants, carry_stores, carry_best_elements):
         run(number_values, prove, simplify_cfg, combine)
     run(eliminate_dead_code)
     if run(drop_saturations):
@@ -49,8 +51,8 @@ def optimize(function: Function, vectorize: Pass | None = None, check: bool = Fa
     if vectorize:
         if run(vectorize):
             run(number_values, hoist_invariants)
-        run(shorten_recurrences, add_fast_copies, rotate_loops, simplify_cfg, eliminate_dead_code)
-        run(screen_conversions, mark_unpredictable)
+        run(cheapen_divisions, shorten_recurrences, add_fast_copies, rotate_loops)
+        run(simplify_cfg, eliminate_dead_code, screen_conversions, mark_unpredictable)
     function.blocks = reverse_postorder(function)
 
 

@@ -66,6 +66,28 @@ def wraps_at_first(x, y):
         y[i] = y[i - 1] + x[i]
 
 
+def diffuses(x, y):
+    for i in range(len(x) - 1):
+        old = y[i]
+        y[i] = x[i]
+        y[i + 1] += old
+
+
+def overwritten(x, y):
+    for i in range(len(x) - 1):
+        y[i] = x[i]
+        x[i] = 0
+        y[i + 1] = x[i + 1] + y[i]
+
+
+def position_of_least(x, y):
+    best = 0
+    for i in range(len(x)):
+        if x[i] < x[best]:
+            best = i
+    return best
+
+
 def tally(x, y):
     for i in range(len(x)):
         if x[i] > 0:
@@ -74,7 +96,16 @@ def tally(x, y):
 
 @pytest.mark.parametrize(
     ("function", "is_carried"),
-    [(resonator, True), (from_the_end, True), (tally, True), (sometimes_stored, False), (wraps_at_first, False)],
+    [
+        (resonator, True),
+        (from_the_end, True),
+        (tally, True),
+        (diffuses, True),
+        (position_of_least, True),
+        (overwritten, False),
+        (sometimes_stored, False),
+        (wraps_at_first, False),
+    ],
 )
 def test_carried_stores(function, is_carried):
     kernel = scalar_jit(function)
@@ -119,12 +150,45 @@ def test_a_table_may_be_smaller_than_its_index_allows():
 def test_screened_conversions():
     @scalar_jit
     def truncate(x):
-        return int(x)
+        return int(x) - int(0.5 * x)
 
     assert "extreme" in truncate.ir(0.0)
     agrees(truncate, *[(x,) for x in (1.5, -1.5, -(2.0**63), 2.0**63 - 1024, math.nan, math.inf, -math.inf)])
     with pytest.raises(OverflowError):
         truncate(2.0**63)
+
+
+def test_a_remainder_within_one_period_takes_no_division():
+    @scalar_jit
+    def around(a, out):
+        n = len(a)
+        for i in range(n):
+            out[i] = a[(i + 1) % n] - a[(i - 1) % n]
+
+    text = around.ir(numbers(3), numbers(3))
+    assert "urem" not in text
+    assert "floor.mod" not in text
+    agrees(around, *[(numbers(n), numbers(n)) for n in (0, 1, 2, 5)])
+
+
+def test_division_of_every_sign():
+    @scalar_jit
+    def divide(a, d, out):
+        for i in range(len(a)):
+            out[i, 0], out[i, 1] = int(a[i]) // d, int(a[i]) % d
+
+    a = np.array([0, 7, -7, 6, -6, 2**63 - 1, -(2**63) + 1])
+    agrees(divide, *[(a, d, np.zeros((7, 2), np.int64)) for d in (3, -3, 1, -1, 2**40, 0)])
+
+
+def test_rotation_of_variables_that_swap():
+    @scalar_jit
+    def swap(a, b, n):
+        for _ in range(n):
+            a, b = b, a
+        return a, b
+
+    agrees(swap, *[(1, 2, n) for n in range(7)])
 
 
 def test_a_search_stays_branchless():

@@ -10,17 +10,14 @@ from typing import TypeGuard
 from lanewise.analysis.alias import Aliases, accessed_type, address_of, differ_by_constant, is_real_array, split_offset
 from lanewise.analysis.inductions import Induction, inductions
 from lanewise.analysis.loops import Loop, Loops
-from lanewise.analysis.probabilities import LIKELY_WEIGHTS
-from lanewise.analysis.speculation import can_speculate
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.flags import INBOUNDS
 from lanewise.ir.instructions import Block, Function, Instr
-from lanewise.ir.values import TRUE, Value, const_int, zero
-from lanewise.transforms.edges import split_edges
+from lanewise.ir.values import Value
 from lanewise.transforms.loop_form import simple_loops
-from lanewise.transforms.promotion import forward_stores
+from lanewise.transforms.promotion import forward_stores, load_in_front
 from lanewise.transforms.ssa_repair import Variable
 
 _LONGEST_DISTANCE = 4  # in trips; each takes a register
@@ -45,8 +42,11 @@ def _streams(loop: Loop, aliases: Aliases) -> list[_Stream]:
     accesses = [instr for instr in accesses if instr.reads or instr.writes]
     if len(accesses) > _MOST_ACCESSES:
         return []
-    addresses = dict.fromkeys(address_of(instr) for instr in accesses if instr.op is ops.STORE)
-    streams = [_Stream(loop, address, accesses) for address in addresses if _is_element(address)]
+    groups: dict[tuple[object, ...], list[Instr]] = {}
+    for store in accesses:
+        if store.op is ops.STORE and _is_element(address := address_of(store)):
+            groups.setdefault((accessed_type(store), *address.operands), []).append(store)
+    streams = [_Stream(loop, stores, accesses) for stores in groups.values()]
     return [stream for stream in streams if stream.loads and stream.is_undisturbed(aliases)]
 
 
@@ -57,18 +57,21 @@ def _is_element(address: Value | None) -> TypeGuard[Instr]:
 class _Stream:
     """A loop's stores to one address, which stands still or moves along one axis, and the loads that follow it."""
 
-    def __init__(self, loop: Loop, address: Instr, accesses: list[Instr]) -> None:
+    def __init__(self, loop: Loop, stores: list[Instr], accesses: list[Instr]) -> None:
+        address = stores[0].operands[1]
+        assert isinstance(address, Instr)
         self._loop = loop
         self._address = address
         self._accesses = accesses
-        self._stores = [instr for instr in accesses if instr.op is ops.STORE and address_of(instr) is address]
-        self._type = accessed_type(self._stores[0])
+        self._stores = stores
+        self._type = accessed_type(stores[0])
         self._moving = [at for at, operand in enumerate(address.operands) if loop.defines(operand)]
         self._induction = self._find_induction()
         self.loads: dict[Instr, int] = {}  # with the number of trips since the store
         if is_real_array(address.operands[0]) and not self._type.lanes and (self._induction or not self._moving):
-            candidates = [instr for instr in accesses if instr.op is ops.LOAD and instr.type is self._type]
-            self.loads = {load: lag for load in candidates if (lag := self._lag(address_of(load))) is not None}
+            lags = {load: self._lag(load) for load in accesses if load.op is ops.LOAD}
+            useful = range(1, _LONGEST_DISTANCE + 1) if self._induction else range(1)
+            self.loads = {load: lag for load, lag in lags.items() if lag is not None and lag in useful}
 
     def _find_induction(self) -> Induction | None:
         if len(self._moving) != 1 or self._moving[0] % 3 != 1:
@@ -89,28 +92,39 @@ class _Stream:
                 ]
         return True
 
-    def _lag(self, address: Value | None) -> int | None:
+    def _lag(self, access: Instr) -> int | None:
+        """How many trips after the stores an access comes to the same element, if it follows the same path."""
+        address = address_of(access)
+        if (
+            not _is_element(address)
+            or access.op not in (ops.LOAD, ops.STORE)
+            or accessed_type(access) is not self._type
+        ):
+            return None
+        stored, accessed = self._address.operands, address.operands
         if self._induction is None:
-            return 0 if address is self._address else None
-        if not _is_element(address):
+            return 0 if stored == accessed else None
+        (at,) = self._moving
+        if stored[:at] != accessed[:at] or stored[at + 1 :] != accessed[at + 1 :]:
             return None
-        (at,), stored, loaded = self._moving, self._address.operands, address.operands
-        if stored[:at] != loaded[:at] or stored[at + 1 :] != loaded[at + 1 :]:
-            return None
-        (counter, ahead), (other_counter, behind) = split_offset(stored[at]), split_offset(loaded[at])
+        (counter, ahead), (other_counter, behind) = split_offset(stored[at]), split_offset(accessed[at])
         lag, remainder = divmod(ahead - behind, self._induction.constant_step or 1)
-        return lag if counter is other_counter and not remainder and 0 < lag <= _LONGEST_DISTANCE else None
+        return lag if counter is other_counter and not remainder else None
 
     def is_undisturbed(self, aliases: Aliases) -> bool:
-        """Whether nothing else in the loop can write to these elements, on any trip."""
+        """Whether nothing else can write to an element between its store and its loads."""
 
         def differ(index: Value, other: Value) -> bool:
             return not self._loop.defines(index) and differ_by_constant(index, other)
 
-        first = self._stores[0]
-        others = [instr for instr in self._accesses if instr.writes and instr not in self._stores]
-        is_uniform = all(accessed_type(store) is self._type for store in self._stores)
-        return is_uniform and not any(aliases.may_alias(first, other, differ) for other in others)
+        def is_harmless(writer: Instr) -> bool:
+            lag = self._lag(writer)
+            if lag is None:
+                return not aliases.may_alias(self._stores[0], writer, differ)
+            turn = lag, self._accesses.index(writer)
+            return lag < 0 or all(turn > (behind, self._accesses.index(load)) for load, behind in self.loads.items())
+
+        return all(is_harmless(instr) for instr in self._accesses if instr.writes and instr not in self._stores)
 
     def carry(self) -> None:
         if self._induction is None:
@@ -132,37 +146,9 @@ class _Stream:
             load.replace_with(phis[lag - 1])
 
     def _load_ahead(self, lag: int) -> tuple[Value, Block]:
-        """Loads, in front of the loop, what would have been stored `lag` trips before the first.
-
-        If there is no such element, the loop won't get as far as to use the value. Gives it and its block.
-        """
-        before = self._loop.preheader
-        assert before
-        after = split_edges([before], self._loop.header, "preheader")
-        before.terminator.erase()
-        builder = Builder(before, loc=self._stores[0].loc)
-        base, *operands = self._address.operands
-        axes = []
-        inside: Value = TRUE
-        for index, extent, stride in zip(operands[::3], operands[1::3], operands[2::3], strict=True):
-            index = self._index_ahead(builder, index, lag)
-            inside = builder.apply(ops.AND, builder.icmp("ult", index, extent), inside)
-            axes.append((index, extent, stride))
-        loading = builder.new_block("first")
-        builder.branch(inside, loading, after, LIKELY_WEIGHTS)
-        builder.move_to(loading)
-        load = builder.load(self._type, builder.element(base, axes, INBOUNDS), self._stores[0].attr)
-        builder.jump(after)
-        return Builder(after).phi(self._type, (load, loading), (zero(self._type), before)), after
-
-    def _index_ahead(self, builder: Builder, index: Value, lag: int) -> Value:
-        """Without flags, and frozen if need be, since this runs where the source's arithmetic may not."""
-        base, offset = split_offset(index)
-        if self._induction and base is self._induction.phi:
-            base, start = split_offset(self._induction.start)
-            offset += start - lag * (self._induction.constant_step or 0)
-        if base is None:
-            return const_int(index.type, offset)
-        if isinstance(base, Instr) and can_speculate(base):
-            base = builder.apply(ops.FREEZE, base)
-        return builder.apply(ops.ADD, base, const_int(index.type, offset))
+        """What would have been stored `lag` trips before the first."""
+        induction = self._induction
+        counters: dict[Value, tuple[Value, int]] = (
+            {induction.phi: (induction.start, -lag * (induction.constant_step or 0))} if induction else {}
+        )
+        return load_in_front(self._loop, self._stores[0], counters)

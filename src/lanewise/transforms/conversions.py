@@ -9,18 +9,17 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.values import ConstFloat, Value, const_float
-from lanewise.transforms.edges import hand_over, move
+from lanewise.transforms.edges import move, split_after
 
 
 def screen_conversions(function: Function) -> bool:
     """`check(x is not NaN); check(low <= x < high)` runs only where `abs(x)` is not well inside those limits."""
     changed = False
     for block in list(function.blocks):
-        body = block.body
-        checks = [(at, instr) for at, instr in enumerate(body) if not instr.op.pure or instr.op.may_trap]
-        for (_, first), (at, second) in reversed(list(pairwise(checks))):
+        effects = [instr for instr in block.body if not instr.op.pure or instr.op.may_trap]
+        for first, second in reversed(list(pairwise(effects))):
             if first.op is second.op is ops.CHECK and (screen := _screen(first.operands[0], second.operands[0])):
-                _divert(first, second, *screen, [instr for instr in body[at + 1 :] if instr.block is block])
+                _divert(first, second, *screen)
                 changed = True
     return changed
 
@@ -44,11 +43,9 @@ def _screen(is_number: Value, is_inside: Value) -> tuple[Value, float] | None:
     return (number[0], min(-above[1], below[1])) if -above[1] >= below[1] / 2 > 0 else None
 
 
-def _divert(first: Instr, second: Instr, number: Value, limit: float, following: list[Instr]) -> None:
-    block = first.block
-    builder = Builder(block, loc=first.loc)
-    rare, after = builder.new_block("extreme"), builder.new_block("converted")
-    hand_over(following, block, after)
+def _divert(first: Instr, second: Instr, number: Value, limit: float) -> None:
+    builder = Builder(first.block, loc=first.loc)
+    rare, after = builder.new_block("extreme"), split_after(second, "converted")
     for check in (first, second):
         move(check, rare)
     Builder(rare).jump(after)

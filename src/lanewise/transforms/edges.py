@@ -80,6 +80,14 @@ def hand_over(instructions: Sequence[Instr], source: Block, target: Block) -> No
         successor.rename_predecessor(source, target)
 
 
+def split_after(instr: Instr, name: str) -> Block:
+    """Moves all that follows `instr` to a new block, and leaves its own block unfinished."""
+    body = instr.block.body
+    after = instr.block.function.add_block(name)
+    hand_over(body[body.index(instr) + 1 :], instr.block, after)
+    return after
+
+
 def empty_blocks(blocks: Sequence[Block]) -> None:
     """Erases all that is in blocks that can't be reached. `drop_empty_blocks` then takes them out of the function."""
     doomed = dict.fromkeys(blocks)
@@ -120,14 +128,15 @@ def only_value(phi: Instr) -> Value | None:
     return found
 
 
-def remove_trivial_phis(phis: Sequence[Instr]) -> bool:
+def remove_trivial_phis(phis: Sequence[Instr], only_these: bool = False) -> bool:
     """Replaces those of `phis` that can take only one value, and then the phis that this makes trivial."""
     changed = False
     pending = list(phis)
+    own = set(phis)
     while pending:
         phi = pending.pop()
         if phi.is_placed and (value := only_value(phi)):
-            pending.extend(user for user in phi.users if user.op is ops.PHI)
+            pending.extend(user for user in phi.users if user in own or (user.op is ops.PHI and not only_these))
             phi.replace_with(value)
             changed = True
     return changed

@@ -59,7 +59,7 @@ class Variable:
         for phi in self._phis:  # the list grows as the search goes back
             for source in phi.block.predecessors:
                 phi.add_incoming(self.at_end(source), source)
-        remove_trivial_phis(self._phis)
+        remove_trivial_phis(self._phis, only_these=True)
 
 
 def repair(original: Instr, copies: Mapping[Block, Value], users: Iterable[Instr]) -> None:
