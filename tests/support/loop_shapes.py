@@ -305,6 +305,15 @@ def length_to_a_zero(x):
     return i
 
 
+@shape(lambda d, n: (d.rare(3 * n).reshape(3, n), d.ints(4)), "exit")
+def search_each_row(x, found):
+    for row in range(len(x)):
+        for i in range(x.shape[1]):
+            if x[row, i]:
+                found[row + 1] = found[row] + i
+                break
+
+
 # Values that pass from trip to trip
 
 

@@ -16,7 +16,16 @@ from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.tiles import jamming_width
-from lanewise.vectorizer.widths import STRETCH_COST, ScalarCost, Stage, best_width, expected_trips, stages_for
+from lanewise.vectorizer.widths import (
+    FEW_TRIPS,
+    STRETCH_COST,
+    ScalarCost,
+    Stage,
+    best_width,
+    expected_trips,
+    may_stop_at_once,
+    stages_for,
+)
 
 _DEEPEST_NEST = 5
 _MARGIN = 0.8  # the model is rough, so a plan must come in under this share of the alternative
@@ -39,11 +48,19 @@ class _Decision:
     def __init__(self, trips: float) -> None:
         self.trips = trips
         self.cost = 0.0  # cycles for the whole loop, once through
+        self.scalar = 0.0  # for one trip, as the source has it
         self.gain = 1.0
         self.plan: Plan | None = None
         self.stages: list[Stage] = []
         self.is_jam = False
         self.reason = ""
+
+    def expect_few_trips(self) -> None:
+        """A plan is then kept for the times that the loop goes on: it starts once those trips are behind."""
+        self.trips = min(self.trips, FEW_TRIPS)
+        self.cost = self.trips * self.scalar
+        if self.plan:
+            self.plan.nest.stretch.warm_up, self.plan.nest.stretch.resumes = FEW_TRIPS, True
 
 
 def vectorize(function: Function, target: Target, options: Options) -> list[Verdict]:
@@ -52,7 +69,9 @@ def vectorize(function: Function, target: Target, options: Options) -> list[Verd
     facts = Facts(function, dominators, loops, target)
     decisions: dict[Loop, _Decision] = {}
     for loop in reversed(loops.all):
-        decisions[loop] = _decide(facts, loop, options, decisions)
+        decisions[loop] = decision = _decide(facts, loop, options, decisions)
+        if not options.lanes and may_stop_at_once(loop):
+            decision.expect_few_trips()
     verdicts = [_carry_out(loop, decisions) for loop in loops.all]
     if any(decision.is_jam for decision in decisions.values()):
         for loop in loops.all:
@@ -74,7 +93,7 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
             raise Refusal(f"it holds loops more than {_DEEPEST_NEST} deep")
         nest = Nest(facts, loop)
         as_written = ScalarCost.of(nest.tree, lambda nested: decisions[nested].cost)
-        scalar = max(as_written)
+        scalar = decision.scalar = max(as_written)
         decision.cost = decision.trips * scalar
         plan = make_plan(nest, lambda nested: decisions[nested].trips)
     except Refusal as refusal:

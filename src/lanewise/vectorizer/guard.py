@@ -31,12 +31,20 @@ class Guard:
         self.header = nest.tree.loop.header
         self.block = self.header.function.add_block("stretch")
         self.builder = builder = Builder(self.block, loc=self.header.terminator.loc)
-        self.starts = {phi: phi.source.remove_incoming(nest.preheader) for phi in nest.tree.phis}
-        nest.preheader.retarget(self.header, self.block)
         self.first: Value = i64(0)
+        self.starts = {phi: phi.source.incoming(nest.preheader) for phi in nest.tree.phis}
         if stretch.resumes:
-            self.first = builder.phi(I64, (self.first, nest.preheader))
-            self.starts = {phi: builder.phi(phi.type, (start, nest.preheader)) for phi, start in self.starts.items()}
+            entering = [
+                [] if stretch.warm_up else [(value, nest.preheader)] for value in (self.first, *self.starts.values())
+            ]
+            self.first = builder.phi(I64, *entering[0])
+            self.starts = {
+                phi: builder.phi(phi.type, *edge) for phi, edge in zip(self.starts, entering[1:], strict=True)
+            }
+        if not stretch.warm_up:
+            nest.preheader.retarget(self.header, self.block)
+            for phi in self.header.phis:
+                phi.remove_incoming(nest.preheader)
         self.invariants = Invariants(builder, self.starts)
         self.invariants.atoms[stretch.first] = self.first
         self.holds: Value = TRUE
@@ -130,12 +138,16 @@ class Guard:
         wait = builder.select(builder.icmp("eq", trip, self.first), backing_off, i64(pause))
         retry = builder.apply(ops.ADD, trip, wait)
         latch = self._own_latch()
-        number = Builder(self.header).phi(I64, (trip, builder.block))
+        number, awaited = (Builder(self.header).phi(I64, (value, builder.block)) for value in (trip, retry))
+        awaited.add_incoming(awaited, latch)
+        if self.stretch.warm_up:
+            number.add_incoming(i64(0), self.nest.preheader)
+            awaited.add_incoming(i64(self.stretch.warm_up), self.nest.preheader)
         latch.terminator.erase()
         closing = Builder(latch)
         following = closing.apply(ops.ADD, number, i64(1))
         number.add_incoming(following, latch)
-        closing.branch(closing.icmp("eq", following, retry), self.block, self.header, (1, 31))
+        closing.branch(closing.icmp("eq", following, awaited), self.block, self.header, (1, 31))
         arriving = [following, *(phi.source.incoming(latch) for phi in self.starts)]
         for phi, value in zip(self.block.phis, arriving, strict=True):
             phi.add_incoming(value, latch)

@@ -44,6 +44,7 @@ class Stretch:
         self.alternatives: list[list[Polynomial]] = []  # of each list, one must not be negative
         self.longest = MOST_TRIPS
         self.widest = MOST_LANES  # the most trips that a dependence lets be in flight
+        self.warm_up = 0  # trips that the original loop makes before the first stretch
         self.resumes = False  # whether a stretch may end early, so that the original loop should hand back
 
     def is_invariant(self, polynomial: Polynomial) -> bool:

@@ -24,11 +24,11 @@ from lanewise.vectorizer.recipes.serial import longest_cycle
 from lanewise.vectorizer.stretch import MOST_LANES
 
 USUAL_TRIPS = 64.0
+FEW_TRIPS = 8
 STRETCH_COST = 10.0  # of working out the stretch and entering the vector loop
 _GAIN = 0.95  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
 _UNPREDICTABLE = 0.3  # the share of a branch's rarer outcomes that we expect to be mispredicted
 _MASKED = 0.5  # a masked chunk is half empty, on average
-_RAGGED_TRIPS = 8.0
 _OVERHEAD = (ops.ICMP, ops.CHECK, ops.SUBSCRIPT)
 _CHECK = 0.1  # a scalar loop is unrolled and has most of its checks settled, so little of their cost is left
 _MOST_REGISTERS = 4  # for one value: with more, those that are live together spill
@@ -52,7 +52,7 @@ def expected_trips(facts: Facts, loop: Loop) -> float:
         return min(1 / max(*counted, 1e-9), 1e4)
     # The rows of a ragged array, whose ends are read from memory, tend to be short.
     is_ragged = test is not None and loop.parent is not None and _is_loaded_in(test.bound, loop.parent)
-    return _RAGGED_TRIPS if is_ragged else USUAL_TRIPS
+    return FEW_TRIPS if is_ragged else USUAL_TRIPS
 
 
 def _is_loaded_in(value: Value, loop: Loop, depth: int = 5) -> bool:
@@ -61,6 +61,12 @@ def _is_loaded_in(value: Value, loop: Loop, depth: int = 5) -> bool:
     return value.op is ops.LOAD or (
         value.op.pure and any(_is_loaded_in(each, loop, depth - 1) for each in value.operands)
     )
+
+
+def may_stop_at_once(loop: Loop) -> bool:
+    """Whether it is an inner loop that its data can end, as a comparison of strings or an insertion is."""
+    ends = [source for source, target in loop.exits() if target.terminator.op is not ops.UNREACHABLE]
+    return loop.parent is not None and any(exit_test(loop, source) is None for source in ends)
 
 
 class ScalarCost(NamedTuple):

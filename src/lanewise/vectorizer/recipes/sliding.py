@@ -64,8 +64,7 @@ class SlidingDot(NestedLoop):
             builder.branch(builder.icmp("slt", following[0], last), body, after, weights_for(1 - 2 / (2 + self.trips)))
             builder.move_to(after)
         is_left_over = builder.icmp("eq", following[0], last)
-        totals = self._add_pair(lanes, following[1:], builder.apply(ops.SUB, last, i64(1)), is_left_over)
-        self._finish(lanes, totals, builder.apply(ops.ADD, builder.apply(ops.LSHR, following[0], i64(1)), i64(1)))
+        self._finish(lanes, self._add_pair(lanes, following[1:], builder.apply(ops.SUB, last, i64(1)), is_left_over))
 
     def _add_pair(self, lanes: Lanes, sums: list[Value], tap: Value, only_second_if: Value | None) -> list[Value]:
         """Adds the products of `tap` and the one after it. An odd last tap is paired with zero."""
@@ -87,23 +86,20 @@ class SlidingDot(NestedLoop):
                 mask = builder.shuffle(lanes.tail[part], None, served) if lanes.tail else None
                 samples = load(lanes, type, address, mask, self.samples.step.attr)
                 terms.append(builder.emit(ops.SDOT_PAIRS, sums[0].type, (samples, weights)))
-        if self.is_wide:  # less one, even 2^31 fits; the high halves then say how often the low sum wrapped
-            terms = [builder.apply(ops.SUB, term, const_int(term.type, 1)) for term in terms]
+        if self.is_wide:  # negated, even 2^31 fits; the high halves then say how often the low sum wrapped
+            terms = [builder.apply(ops.SUB, zero(term.type), term) for term in terms]
             terms += [builder.apply(ops.ASHR, term, const_int(term.type, 16)) for term in terms]
         return [builder.apply(ops.ADD, *each) for each in zip(sums, terms, strict=True)]
 
-    def _finish(self, lanes: Lanes, sums: list[Value], pairs: Value) -> None:
+    def _finish(self, lanes: Lanes, sums: list[Value]) -> None:
         builder, half = lanes.builder, lanes.count // 2
         order = [lane // 2 + lane % 2 * half for lane in range(lanes.count)]
         totals: list[Value] = [builder.shuffle(*pair, order) for pair in zip(sums[::2], sums[1::2], strict=True)]
         if self.is_wide:
             lows, highs = totals[: len(lanes.parts)], totals[len(lanes.parts) :]
-            totals = [
-                lanes.apply(ops.ADD, _joined(lanes, *each), lanes.splat(pairs))
-                for each in zip(lows, highs, strict=True)
-            ]
-        starts = lanes.vectors(self.total.operands[0])
-        lanes.wide[self.loop.results[0]] = [lanes.apply(ops.ADD, *each) for each in zip(starts, totals, strict=True)]
+            totals = [_joined(lanes, *each) for each in zip(lows, highs, strict=True)]
+        starts, op = lanes.vectors(self.total.operands[0]), ops.SUB if self.is_wide else ops.ADD
+        lanes.wide[self.loop.results[0]] = [lanes.apply(op, *each) for each in zip(starts, totals, strict=True)]
 
 
 def _joined(lanes: Lanes, wrapped: Value, high: Value) -> Value:
