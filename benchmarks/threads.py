@@ -1,17 +1,16 @@
 """`prange`: the gain from threads, and what starting a loop costs, against Numba: `python benchmarks/threads.py`."""
 
 import math
-import timeit
+from functools import partial
 
 import numba
 import numpy as np
 from rich.console import Console
 from rich.table import Table
+from timing import seconds_per_call
 
 import lanewise as lw
 from lanewise.runtime.threads import thread_count
-
-ROUNDS = 15
 
 
 def kernels(prange):
@@ -59,12 +58,12 @@ def kernels(prange):
 
 
 CASES = (
-    ("Mandelbrot, 1000 x 1000", "mandelbrot", np.zeros((1000, 1000), np.int32), 1),
-    ("potential of 6,000 points", "potential", np.linspace(0, 1, 6000), 1),
-    ("integral in 40M steps", "integral", 40_000_000, 1),
-    ("start-up: 16 stores", "fill", np.zeros(16), 2000),
-    ("start-up: 4,096 stores, on the pool", "fill", np.zeros(4096), 2000),
-    ("start-up: 16 rows of 4, on the pool", "fill_rows", np.zeros((16, 4)), 2000),
+    ("Mandelbrot, 1000 x 1000", "mandelbrot", np.zeros((1000, 1000), np.int32)),
+    ("potential of 6,000 points", "potential", np.linspace(0, 1, 6000)),
+    ("integral in 40M steps", "integral", 40_000_000),
+    ("start-up: 16 stores", "fill", np.zeros(16)),
+    ("start-up: 4,096 stores", "fill", np.zeros(4096)),
+    ("start-up: 16 rows of 4", "fill_rows", np.zeros((16, 4))),
 )
 
 
@@ -74,17 +73,17 @@ def main():
     table = Table("", "range", f"prange, {threads} threads", "gain", "Numba's prange", "ours / Numba's")
     versions = [(lw.jit, kernels(range)), (lw.jit, kernels(lw.prange))]
     versions.append((numba.njit(parallel=True), kernels(numba.prange)))
-    for label, name, argument, calls in CASES:
+    for label, name, argument in CASES:
         compiled = [decorator(functions[name]) for decorator, functions in versions]
         results = [np.array(kernel(argument)) for kernel in compiled]
         for result in results[1:]:
             np.testing.assert_allclose(result, results[0], rtol=1e-9)
-        # One version at a time, since each pool's workers keep a core busy for a while after a loop.
-        timers = [timeit.Timer("kernel(argument)", globals={"kernel": each, "argument": argument}) for each in compiled]
-        serial, ours, theirs = (min(timer.repeat(ROUNDS, calls)) / calls for timer in timers)
+        calls = [partial(kernel, argument) for kernel in compiled]
+        serial, ours = seconds_per_call(*calls[:2], rounds=30)
+        (theirs,) = seconds_per_call(calls[2], rounds=10)  # by itself, since its idle workers keep a core busy
         times = [f"{seconds * 1e6:,.2f} us" for seconds in (serial, ours, theirs)]
         table.add_row(label, *times[:2], f"{serial / ours:.2f}", times[2], f"{ours / theirs:.2f}")
-    Console().print(table)
+    Console(width=120).print(table)
 
 
 if __name__ == "__main__":

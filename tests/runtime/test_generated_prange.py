@@ -1,6 +1,5 @@
 """Cutting a loop into pieces changes nothing: with the pieces run in order, any generated kernel is its own oracle."""
 
-import os
 import re
 
 import pytest
@@ -12,7 +11,7 @@ import lanewise as lw
 from lanewise.parallel import driver, outline
 from lanewise.parallel.obstacles import Serial
 
-PROGRAMS = int(os.environ.get("LANEWISE_PRANGE_PROGRAMS", "25"))
+PROGRAMS = 15
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ from lanewise.runtime.pool import PIECE_SIZE
 from lanewise.transforms.cloning import clone_blocks
 
 _LEAST_PLAIN_TRIPS = 1024  # of a loop with none inside it: fewer aren't worth another thread's while
+_INTERLEAVE = 4  # the most vectors that one trip of a vector loop handles
 _MOST_TERMS = 2048  # that a piece collects for a float reduction, which then stay in the first-level cache
 
 
@@ -41,7 +42,9 @@ class Outlined(Outliner):
 
     def expect_lanes(self, lanes: int) -> None:
         """Makes the pieces long enough for the vector loop."""
-        self._size.set_operand(2, i64(lanes))
+        self._size.set_operand(2, i64(_INTERLEAVE * lanes))
+        if not self._plan.loop.children:
+            self._size.set_operand(3, i64(_LEAST_PLAIN_TRIPS * max(lanes // 8, 1)))
 
     def _make_piece(self) -> Function:
         plan = self._plan
