@@ -115,6 +115,47 @@ done:
 """
 
 
+def early_exits(instructions):
+    """One phi with an entry for each of many tests."""
+    tests = range(instructions // 4)
+    body = "".join(
+        f"""
+test{index}:
+  %p{index} = getelementptr inbounds i32, ptr %in, i64 {index}
+  %a{index} = load i32, ptr %p{index}
+  %c{index} = icmp sgt i32 %a{index}, %x
+  br i1 %c{index}, label %done, label %test{index + 1}"""
+        for index in tests
+    )
+    entries = "".join(f", [ %a{index}, %test{index} ]" for index in tests)
+    return f"""define i32 @f(i32 %x, ptr %in) {{{body}
+test{len(tests)}:
+  br label %done
+done:
+  %v = phi i32 [ 0, %test{len(tests)} ]{entries}
+  ret i32 %v
+}}
+"""
+
+
+def long_lived_slots(instructions):
+    """Every variable is declared first, set under a condition, and read last."""
+    slots = range(instructions // 8)
+    return "\n".join(
+        [
+            "define void @f(i32 %x, ptr %out) {",
+            *(f"%s{i} = alloca i32 store i32 0, ptr %s{i}" for i in slots),
+            *(
+                f"%c{i} = icmp eq i32 %x, {i} br i1 %c{i}, label %then{i}, label %join{i} "
+                f"then{i}: store i32 %x, ptr %s{i} br label %join{i} join{i}:"
+                for i in slots
+            ),
+            *(f"%v{i} = load i32, ptr %s{i} store volatile i32 %v{i}, ptr %out" for i in slots),
+            "ret void }",
+        ]
+    )
+
+
 def many_functions(lines):
     pieces = [arithmetic, memory, branches, stack_slots, loops, arithmetic, memory, branches]
     return "".join(function(f"f{index}", pieces) for index in range(lines // function("f", pieces).count("\n")))
@@ -124,7 +165,7 @@ def many_functions(lines):
 SHAPES = {
     "module": (many_functions, 10_000),
     **{piece.__name__: (one_function(piece), 1_000) for piece in (arithmetic, memory, branches, stack_slots, loops)},
-    "one_loop": (one_loop, 1_000),
+    **{make.__name__: (make, 1_000) for make in (one_loop, early_exits, long_lived_slots)},
 }
 
 
