@@ -19,12 +19,9 @@ bench: .venv/.has-bench
 	$(BIN)/python benchmarks/suite.py
 	$(BIN)/python benchmarks/latency.py
 
-.venv/.has-demo: pyproject.toml | .venv
-	$(BIN)/pip install -q -e .
-	touch $@
-
 .venv/.has-%: pyproject.toml | .venv
-	$(BIN)/pip install -q -e ".[$*]"
+	$(BIN)/pip install -q -e ".$(if $(filter demo,$*),,[$*])"
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv:

@@ -36,6 +36,13 @@ def test_is_vectorized_for_avx2(shape, monkeypatch):
 
 
 @each_shape
+def test_compiles_for_avx512(shape, monkeypatch):
+    monkeypatch.setenv("LANEWISE_CPU", "x86-64-v4")
+    assembly = lw.jit(shape.kernel).asm(*shape.arguments(Data(0), 100))
+    assert "%zmm" in assembly or "%ymm" in assembly
+
+
+@each_shape
 @pytest.mark.parametrize("cpu", ["native", "haswell", "x86-64"])
 def test_same_as_python(shape, cpu, monkeypatch):
     monkeypatch.setenv("LANEWISE_CPU", cpu)

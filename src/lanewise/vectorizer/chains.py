@@ -34,7 +34,7 @@ class Chain:
         for step in arithmetic:
             flags &= step.flags
         self.combiner = Combiner(op, flags if arithmetic else 0)
-        self.may_regroup = op not in (ops.FADD, ops.FMUL) or bool(flags & REASSOC)
+        self.may_regroup = not self.combiner.rounds or bool(flags & REASSOC)
         self.is_nested = any(step.op is ops.PHI for step in steps)
         self.is_checked = any(step.op.checks for step in steps)
         self._intervals: dict[Value, tuple[int, int]] = {}

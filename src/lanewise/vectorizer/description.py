@@ -5,24 +5,12 @@ from __future__ import annotations
 from lanewise.ir import ops
 from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.plan import Plan
-from lanewise.vectorizer.recipes.arithmetic import Test
-from lanewise.vectorizer.recipes.base import Recipe, Recurrence, StepRecipe
-from lanewise.vectorizer.recipes.control import Compound, NestedLoop, every_recipe
-from lanewise.vectorizer.recipes.interleaved import Interleaved
-from lanewise.vectorizer.recipes.memory import MemoryRecipe, Packed, Scattered
-from lanewise.vectorizer.recipes.scans import Count, Previous, Scan
-from lanewise.vectorizer.recipes.selections import Selection
+from lanewise.vectorizer.recipes.base import StepRecipe
+from lanewise.vectorizer.recipes.control import Compound, every_recipe
+from lanewise.vectorizer.recipes.memory import MemoryRecipe, Scattered
 from lanewise.vectorizer.recipes.serial import Serial
-from lanewise.vectorizer.refusal import at_line, quoted
+from lanewise.vectorizer.refusal import at_line
 from lanewise.vectorizer.widths import Stage
-
-_RECURRENCES = {
-    Selection: "{} chosen across lanes",
-    Scan: "{} as a scan",
-    Count: "{} counted from masks",
-    Previous: "{} passed from lane to lane",
-    Serial: "{} in order, lane by lane",
-}
 
 
 def describe(plan: Plan, stages: list[Stage]) -> str:
@@ -31,30 +19,10 @@ def describe(plan: Plan, stages: list[Stage]) -> str:
     notes = [shape + (f", interleaved {main.parts} times" if main.parts > 1 else "")]
     for width, _ in stages[1:]:
         notes.append("a masked epilogue" if width.is_masked else f"an epilogue of {width.lanes} lanes")
-    notes += filter(None, map(_note, every_recipe(plan.recipes)))
+    notes += [recipe.note for recipe in every_recipe(plan.recipes) if recipe.note]
     if plan.nest.stretch.alternatives:
         notes.append("overlap tested at run time")
     return "; ".join(dict.fromkeys(notes))
-
-
-def _note(recipe: Recipe) -> str | None:
-    if isinstance(recipe, Recurrence):
-        names = ", ".join(dict.fromkeys(quoted(phi.source.name, "a variable") for phi in recipe.phis))
-        return _RECURRENCES.get(type(recipe), "{} as a reduction").format(names or "dependent accesses")
-    if isinstance(recipe, NestedLoop):
-        return "an inner loop that runs while any lane is live" if recipe.is_divergent else "inner loops in step"
-    if isinstance(recipe, Interleaved):
-        return f"{recipe.access.array} interleaved by {recipe.factor}"
-    if isinstance(recipe, Test):
-        source = recipe.step.source
-        return f"the {'exit' if source.op.is_terminator else 'check'}{at_line(source)} tested in every lane"
-    if isinstance(recipe, Packed):
-        return f"{recipe.access.array} {'compacted' if recipe.access.is_store else 'expanded'}"
-    if isinstance(recipe, Scattered):
-        return f"{recipe.access.array} {'scattered' if recipe.access.is_store else 'gathered'}"
-    if isinstance(recipe, MemoryRecipe) and recipe.is_masked():
-        return f"{recipe.access.array} under a mask"
-    return None
 
 
 def why_no_gain(plan: Plan, width: Width | None) -> str:

@@ -14,6 +14,7 @@ from lanewise.vectorizer.description import describe, why_no_gain
 from lanewise.vectorizer.execute import execute
 from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
+from lanewise.vectorizer.recipes.serial import Serial
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.tiles import jamming_width
 from lanewise.vectorizer.widths import (
@@ -28,7 +29,7 @@ from lanewise.vectorizer.widths import (
 )
 
 _DEEPEST_NEST = 5
-_MARGIN = 0.8  # the model is rough, so a plan must come in under this share of the alternative
+_MARGIN = 0.8  # the model is rough, so a plan must come in under this share; twice so if part is serial
 
 
 class Options(NamedTuple):
@@ -102,11 +103,12 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
     width = best_width(plan, lanes, parts, decision.trips)
     vector = plan.cost(width) if width else scalar
     whole = decision.trips * vector + STRETCH_COST + (plan.finishing_cost(width) if width else 0)
+    margin = _MARGIN ** (1 + any(isinstance(recipe, Serial) for recipe in plan.recipes))
     is_forced = bool(lanes or hints.vectorize) and not loop.children
     inner = [each for nested in loop.children if (each := decisions[nested].plan)]
     if len(inner) == 1 and not lanes and (jammed := jamming_width(plan, inner[0])):
         decision.plan, decision.stages, decision.is_jam = plan, [Stage(jammed, jammed.trips)], True
-    elif width and (is_forced or (vector < _MARGIN * scalar and whole < decision.cost)):
+    elif width and (is_forced or (vector < margin * scalar and whole < decision.cost)):
         decision.plan, decision.stages = plan, stages_for(plan, width, as_written)[: 1 if lanes else None]
         decision.cost, decision.gain = whole, scalar / vector
     else:

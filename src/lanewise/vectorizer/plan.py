@@ -20,11 +20,7 @@ from lanewise.vectorizer.liveness import effects, needed_within_a_trip
 from lanewise.vectorizer.masks import dissolve_ifs
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recipe, Recurrence
-from lanewise.vectorizer.recipes.control import NestedLoop
 from lanewise.vectorizer.recipes.memory import Contiguous
-from lanewise.vectorizer.recipes.reductions import Reduction
-from lanewise.vectorizer.recipes.scans import Scan
-from lanewise.vectorizer.recurrences import find_recurrences
 from lanewise.vectorizer.regroup import regroup
 from lanewise.vectorizer.schedule import accesses_in, schedule
 from lanewise.vectorizer.settle import settle
@@ -49,9 +45,9 @@ class Plan:
 
     def access_to_align(self) -> Access | None:
         """The access that gains most from alignment, unless the bits of a result would then depend on addresses."""
-        if self.nest.tree.loop.parent:  # rows are often short, and then the prologue's test costs more than it saves
-            return None
-        if any(isinstance(recipe, NestedLoop) or _regroups_floats(recipe) for recipe in self.recipes):
+        # Rows are often short, and then the prologue's test costs more than it saves.
+        is_in_a_nest = self.nest.tree.loop.parent or self.nest.tree.loop.children
+        if is_in_a_nest or any(recipe.rounds_differently for recipe in self.recurrences):
             return None
         stretch = self.nest.stretch
         contiguous = [each.access for each in self.recipes if isinstance(each, Contiguous) and not each.is_reversed]
@@ -62,11 +58,7 @@ class Plan:
         return sum(recipe.finishing_cost(width) for recipe in self.recurrences)
 
 
-def _regroups_floats(recipe: Recipe) -> bool:
-    return isinstance(recipe, Reduction | Scan) and recipe.combiner.op in (ops.FADD, ops.FMUL)
-
-
-def find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
+def _find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
     """The first half of planning, which says on what trips no exit is taken and no affine check fails."""
     dissolve_ifs(nest, nest.tree)
     stores = [step for step in nest.steps if step.op is ops.STORE]
@@ -82,14 +74,18 @@ def find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
 def make_plan(nest: Nest, trips: Callable[[Loop], float]) -> Plan:
     """Raises Refusal if the loop can't be vectorized. `trips` estimates how long a nested loop runs."""
     check_steps(nest)
-    forms, cursors = find_stretch(nest)
+    forms, cursors = _find_stretch(nest)
     accesses = find_accesses(forms)
     find_safe_loads(forms, list(accesses.values()))
     merge_stores(nest, accesses)
     deferred = defer_stores(nest, accesses)
     results = [phi.operands[1] for phi in nest.tree.phis]
     divide_as_floats(nest, needed_within_a_trip(nest, accesses, effects(nest) + results))
-    recurrences = find_recurrences(forms, accesses, cursors)
+    recurrences = []
+    if len(nest.tree.phis) > len(nest.inductions):
+        from lanewise.vectorizer.recurrences import find_recurrences
+
+        recurrences = find_recurrences(forms, accesses, cursors)
     spell_out_remaining(nest)
     recipes = Translator(forms, accesses, trips).translate(recurrences)
     needed = {access for recipe in recipes for access in accesses_in(recipe)}

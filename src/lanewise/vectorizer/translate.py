@@ -17,7 +17,6 @@ from lanewise.vectorizer.recipes.control import Exit, NestedLoop
 from lanewise.vectorizer.recipes.memory import Contiguous, Packed, Scattered, UniformLoad, UniformStore
 from lanewise.vectorizer.recipes.scans import Count
 from lanewise.vectorizer.recipes.serial import longest_cycle
-from lanewise.vectorizer.recipes.sliding import with_paired_taps
 
 RARE = 0.01
 
@@ -99,6 +98,8 @@ class Translator:
                 counter, is_divergent = self.nest.trip_counters[item], item in self.nest.shapes.divergent
                 body = self._sequence(item, needed)
                 nested = NestedLoop(item, body, counter, is_divergent, self.trips(item.loop), latency)
+                from lanewise.vectorizer.recipes.sliding import with_paired_taps
+
                 recipes.append(with_paired_taps(self.nest, nested))
             elif isinstance(item, Step) and item in self.recipes:
                 recipes.append(self.recipes[item])

@@ -19,7 +19,6 @@ from lanewise.vectorizer.nest import Facts
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.recipes.base import IMPOSSIBLE
 from lanewise.vectorizer.recipes.control import NestedLoop, every_recipe
-from lanewise.vectorizer.recipes.reductions import Reduction
 from lanewise.vectorizer.recipes.serial import longest_cycle
 from lanewise.vectorizer.stretch import MOST_LANES
 
@@ -121,10 +120,7 @@ def _candidates(plan: Plan, lanes: int, parts: int) -> Iterator[Width]:
     values = [value for recipe in recipes for value in (*recipe.inputs, *recipe.outputs)]
     types = [value.type for value in values if value.type.bits >= 8 and plan.nest.shapes.varies(value)] or [I32]
     narrowest, widest = min(types, key=_bits), max(types, key=_bits)
-    # Interleaving scalar code pays only where it gives a chain of dependent operations others to overlap with.
-    overlaps = any(
-        isinstance(each, Reduction) or (isinstance(each, NestedLoop) and not each.is_divergent) for each in recipes
-    )
+    overlaps = any(recipe.gains_from_overlap for recipe in recipes)
     for power in range(0 if overlaps or parts else 1, (target.vector_bits // narrowest.bits).bit_length() or 1):
         for count in [parts] if parts else (1, 2, 4):
             is_small = count == 1 or len(recipes) * count <= _LARGEST_BODY

@@ -13,6 +13,7 @@ from lanewise.vectorizer.accesses import steps_in
 from lanewise.vectorizer.invariants import emit_like
 from lanewise.vectorizer.lanes import Lanes, Parts, Width
 from lanewise.vectorizer.recipes.base import StepRecipe
+from lanewise.vectorizer.refusal import at_line
 
 
 class Uniform(StepRecipe):
@@ -119,6 +120,11 @@ def strided(lanes: Lanes, first: Value, stride: Polynomial) -> Parts:
 
 class Test(StepRecipe):
     """A check or an exit. If any lane fails it, the chunk is left to the original loop, so no store may come first."""
+
+    @property
+    def note(self) -> str:
+        source = self.step.source
+        return f"the {'exit' if source.op.is_terminator else 'check'}{at_line(source)} tested in every lane"
 
     def cost(self, width: Width) -> float:
         return width.target.unit.mask_test + width.parts * costs.VECTOR

@@ -8,6 +8,7 @@ from lanewise.analysis.regions import Step
 from lanewise.ir.values import Value
 from lanewise.vectorizer.accesses import steps_in
 from lanewise.vectorizer.lanes import Lanes, Width
+from lanewise.vectorizer.refusal import quoted
 from lanewise.vectorizer.shapes import Computed
 
 IMPOSSIBLE = float("inf")
@@ -20,6 +21,8 @@ def expanded(values: Sequence[Value]) -> list[Value]:
 
 
 class Recipe:
+    gains_from_overlap = False  # whether it is a chain of dependent work, which interleaving speeds up even as scalars
+
     def __init__(self, inputs: Sequence[Value], outputs: Sequence[Step]) -> None:
         self.inputs = expanded(inputs)
         self.outputs = list(outputs)
@@ -30,6 +33,11 @@ class Recipe:
 
     def emit(self, lanes: Lanes) -> None:
         raise NotImplementedError
+
+    @property
+    def note(self) -> str:
+        """What `explain` says of it, if anything."""
+        return ""
 
 
 class StepRecipe(Recipe):
@@ -47,9 +55,17 @@ class Recurrence(Recipe):
     where the main loop stopped.
     """
 
+    manner = ""  # how `explain` says that its phis are carried
+    rounds_differently = False  # whether it regroups float arithmetic
+
     def __init__(self, phis: Sequence[Step], inputs: Sequence[Value], outputs: Sequence[Step] = ()) -> None:
         super().__init__(inputs, outputs)
         self.phis = list(phis)
+
+    @property
+    def note(self) -> str:
+        names = ", ".join(dict.fromkeys(quoted(phi.source.name, "a variable") for phi in self.phis))
+        return f"{names or 'dependent accesses'} {self.manner}"
 
     def begin(self, lanes: Lanes, starts: list[Value]) -> list[Value]:
         """What is carried into the first chunk."""

@@ -20,6 +20,10 @@ class Combiner(NamedTuple):
     flags: int = 0
     predicate: str = ""  # for `select`: the second float replaces the first if it compares with it so
 
+    @property
+    def rounds(self) -> bool:
+        return self.op is ops.FADD or self.op is ops.FMUL
+
     def identity(self, type: Type) -> Constant:
         return identity(self.op, type) or const_float(type, float("-inf" if "g" in self.predicate else "inf"))
 

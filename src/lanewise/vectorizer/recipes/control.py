@@ -93,6 +93,11 @@ class NestedLoop(Compound):
         self.is_divergent = is_divergent
         self.trips = trips
         self.latency = latency
+        self.gains_from_overlap = not is_divergent
+
+    @property
+    def note(self) -> str:
+        return "an inner loop that runs while any lane is live" if self.is_divergent else "inner loops in step"
 
     def cost(self, width: Width) -> float:
         target = width.target

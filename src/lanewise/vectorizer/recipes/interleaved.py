@@ -27,6 +27,10 @@ class Interleaved(Recipe):
         has_gaps = self.access.is_store and len(fields) < factor
         self.is_masked = has_gaps or any(member.is_masked() for member in self.members)
 
+    @property
+    def note(self) -> str:
+        return f"{self.access.array} interleaved by {self.factor}"
+
     def cost(self, width: Width) -> float:
         access, target, is_masked = self.access, width.target, self.is_masked or width.is_masked
         if width.lanes == 1:

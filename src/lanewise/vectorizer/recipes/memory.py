@@ -25,6 +25,10 @@ class MemoryRecipe(StepRecipe):
         assert self.access.place is not None
         return self.access.place
 
+    @property
+    def note(self) -> str:
+        return f"{self.access.array} under a mask" if self.is_masked() else ""
+
     def is_masked(self, width: Width | None = None) -> bool:
         partly_off = self.guard is not TRUE or (self.is_divergent and not self.access.is_safe)
         return partly_off or (width is not None and width.is_masked)
@@ -155,6 +159,10 @@ def store(lanes: Lanes, value: Value, address: Value, mask: Value | None, alignm
 class Scattered(MemoryRecipe):
     """Each lane has an address of its own: at a stride, or anywhere."""
 
+    @property
+    def note(self) -> str:
+        return f"{self.access.array} {'scattered' if self.access.is_store else 'gathered'}"
+
     def cost(self, width: Width) -> float:
         return self.by_lane_cost(width)
 
@@ -179,6 +187,10 @@ class Scattered(MemoryRecipe):
 
 class Packed(MemoryRecipe):
     """The lanes that are on are neighbours in memory, from a cursor: compaction if it stores, or else expansion."""
+
+    @property
+    def note(self) -> str:
+        return f"{self.access.array} {'compacted' if self.access.is_store else 'expanded'}"
 
     def cost(self, width: Width) -> float:
         if width.lanes == 1 or not width.target.can_pack(self.access.type):

@@ -42,9 +42,13 @@ class Reduction(Recurrence):
     The contribution may be narrower than the phi, if the stretch is too short for the sum to outgrow it.
     """
 
+    manner = "as a reduction"
+    gains_from_overlap = True
+
     def __init__(self, phi: Step, combiner: Combiner, contribution: Value) -> None:
         super().__init__([phi], [contribution])
         self.combiner = combiner
+        self.rounds_differently = combiner.rounds
 
     def _held(self, lanes: Lanes) -> Type:
         return lanes.type(self.inputs[0].type)
@@ -111,6 +115,8 @@ class PartialSum(Reduction):
 
 class AnyOrAll(Recurrence):
     """A reduction of truths. A mask is awkward to carry, so each chunk's is folded into a scalar."""
+
+    manner = "as a reduction"
 
     def __init__(self, phi: Step, combiner: Combiner, contribution: Value) -> None:
         super().__init__([phi], [contribution])

@@ -37,6 +37,8 @@ def _scanning_cost(width: Width, value: Value) -> float:
 class Previous(Recurrence):
     """A first-order recurrence: the phi is what a step was one trip before, and that step doesn't depend on it."""
 
+    manner = "passed from lane to lane"
+
     def __init__(self, phi: Step) -> None:
         super().__init__([phi], [phi.operands[1]], [phi])
 
@@ -58,9 +60,12 @@ class Previous(Recurrence):
 class Scan(Previous):
     """A running sum, minimum or the like. It gives the phi, and `total`, which has the trip's own contribution too."""
 
+    manner = "as a scan"
+
     def __init__(self, phi: Step, combiner: Combiner, contribution: Value, total: Step) -> None:
         Recurrence.__init__(self, [phi], [contribution], [phi, total])
         self.combiner = combiner
+        self.rounds_differently = combiner.rounds
 
     def cost(self, width: Width) -> float:
         return _scanning_cost(width, self.phis[0])
@@ -83,6 +88,8 @@ class Scan(Previous):
 
 class Count(Recurrence):
     """A cursor, which goes up by the number of lanes in which a condition holds."""
+
+    manner = "counted from masks"
 
     def __init__(self, phi: Step, condition: Value) -> None:
         super().__init__([phi], [condition], [phi])

@@ -25,6 +25,8 @@ class Selection(Recurrence):
     Each of `strided` does the same, but its value can be worked out afterwards from the trip's number.
     """
 
+    manner = "chosen across lanes"
+
     def __init__(
         self,
         key: tuple[Step, Value, str] | None,

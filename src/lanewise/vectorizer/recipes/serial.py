@@ -27,6 +27,8 @@ def longest_cycle(phis: Sequence[Step], steps: Sequence[Step]) -> float:
 
 
 class Serial(Recurrence):
+    manner = "in order, lane by lane"
+
     def __init__(self, phis: list[Step], members: list[StepRecipe], cause: str) -> None:
         inside = [*phis, *(member.step for member in members)]
         used = [*(phi.operands[1] for phi in phis), *(value for member in members for value in member.inputs)]
