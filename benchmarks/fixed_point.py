@@ -86,6 +86,17 @@ def mixer_q31(out, a, b):
         out[i] = saturate((a[i] * b[i] + (1 << 30)) >> 31, 32)
 
 
+def wrapping_sum(out, a, b):
+    for i in range(len(out)):
+        out[i] = a[i] + b[i]
+
+
+@case("wrapping Q15 sum (a mixer's memory traffic alone)", wrapping_sum, streams(lw.Q(1, 15, overflow="wrap"), 3))
+def wrapping_sum_by_hand(out, a, b):
+    for i in range(len(out)):
+        out[i] = a[i] + b[i]
+
+
 def two_channel_mixer(out, a, b, c, d):
     for i in range(len(out)):
         out[i] = a[i] * b[i] + c[i] * d[i]

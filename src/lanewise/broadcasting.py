@@ -58,10 +58,11 @@ class Elementwise(Routine):
     def run(self, out: Array, a: object, b: object) -> None:
         operands = [out, a, b]
         arrays = {index: x for index, x in enumerate(operands) if isinstance(x, ArrayObject | np.ndarray)}
+        access: list[Any] = [["readonly" if index else "writeonly", "contig"] for index in arrays]
         runs = np.nditer(
             [_data(array) for array in arrays.values()],
             ["external_loop", "buffered", "grow_inner", "zerosize_ok"],
-            [["readonly" if index else "writeonly", "contig"] for index in arrays],
+            access,
         )
         loop = self.ready_for(runs.itersize)
         with runs:

@@ -28,7 +28,7 @@ def round_off(domain: Domain[N], raw: N, count: int, rounding: str) -> N:
         case "floor":
             return raw >> count
         case "ties_even":
-            return (raw + (half - 1) + ((raw >> count) & 1)) >> count
+            return (raw + ((raw >> count) & 1) + (half - 1)) >> count
         case "ties_up":
             return (raw + half) >> count
         case "ties_down":

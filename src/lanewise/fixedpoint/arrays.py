@@ -216,7 +216,7 @@ class FixedArray(ArrayObject):
     def __irshift__(self, count: object) -> Any:
         return self._keep(self >> count)
 
-    def __ilshift__(self, count: object) -> Any:
+    def __ilshift__(self, count: Any) -> Any:
         return self._keep(self << count)
 
     def __eq__(self, other: object) -> Any:
@@ -293,7 +293,7 @@ class FixedArray(ArrayObject):
         return f"{prefix}{self._text(Fixed.literal, ', ', prefix)})"
 
     def _text(self, spell: Callable[[Fixed], str], separator: str, prefix: str) -> str:
-        def item(bits: np.generic) -> str:
+        def item(bits: Any) -> str:
             return spell(self.holding(bits))
 
         return np.array2string(self.storage, separator=separator, prefix=prefix, formatter={"all": item})

@@ -31,7 +31,8 @@ class _Plan:
 
     def __init__(self, loop: Elementwise, result: Result, declared: bool) -> None:
         self.loop = loop
-        self.spec, self.dtype = (result, result.dtype) if isinstance(result, Format) else (None, result)
+        self.spec = result if isinstance(result, Format) else None
+        self.dtype = result.dtype if isinstance(result, Format) else result
         self.declared = declared
 
     def run(self, a: object, b: object, shape: tuple[int, ...], is_flat: bool) -> Any:
@@ -72,7 +73,7 @@ def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
         return x.spec, x.storage.shape
     if isinstance(x, np.ndarray):
         return x.dtype, x.shape
-    return (x.spec, x.declared) if isinstance(x, Fixed) else type(x), None
+    return ((x.spec, x.declared) if isinstance(x, Fixed) else ()), None
 
 
 def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:

@@ -24,7 +24,7 @@ from lanewise.frontend.fixed_values import (
     reporting,
 )
 from lanewise.frontend.scalars import integer
-from lanewise.frontend.values import Form, Known, Method, Value
+from lanewise.frontend.values import Form, Handler, Known, Method, Value
 from lanewise.ir import types
 from lanewise.ir import values as ir
 from lanewise.numeric.fixed_format import Format
@@ -122,8 +122,8 @@ class FormatValue(Known):
             return FixedValue(Scaled(spec, IrDomain(e).constant(spec.low if name == "min" else spec.high), True))
         if name == "array":
             raise e.error("a kernel can't call .array() of a format", _OUTSIDE_FIX)
-        handler = {"zeros": _zeros, "from_raw": _from_raw}.get(name)
-        return handler and Method(name, handler, spec)
+        methods: dict[str, Handler] = {"zeros": _zeros, "from_raw": _from_raw}
+        return Method(name, methods[name], spec) if name in methods else None
 
 
 def _spec(e: Emitter, value: Value) -> Format:
@@ -166,8 +166,8 @@ def scalar_attribute(e: Emitter, x: FixedValue, name: str) -> Value | None:
         return python_int(e, x.number.raw)
     if name == "format":
         return FormatValue(x.spec)
-    handler = {"bits": _bits, "reinterpret": _reinterpret, "leading_signs": _leading_signs}.get(name)
-    return handler and Method(name, handler, x)
+    methods: dict[str, Handler] = {"bits": _bits, "reinterpret": _reinterpret, "leading_signs": _leading_signs}
+    return Method(name, methods[name], x) if name in methods else None
 
 
 def _bits(e: Emitter, x: FixedValue, high: Value, low: Value | None = None) -> Value:

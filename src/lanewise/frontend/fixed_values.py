@@ -149,7 +149,7 @@ def _arithmetic(e: Emitter, operator: str, left: Value, right: Value) -> Value |
         return declared(fixed.divide(a.number, b.number, target))
     divisor = numbers.plain_operand(e.constant_of(right))
     try:
-        quotient = divisor and fixed.divide_exactly(a.number, divisor)
+        quotient = None if divisor is None else fixed.divide_exactly(a.number, divisor)
     except ZeroDivisionError as error:
         e.fail(ZeroDivisionError, str(error))
     if quotient is None:
@@ -163,7 +163,7 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
     is_ordered = domain.constant(1)
     sides = []
     for side in (left, right):
-        if not isinstance(side, Scalar) or not side.kind.is_float:
+        if not isinstance(side, Scalar) or not side.kind.is_float or _is_near(side, spec):
             sides.append(operand(e, side).number)
         elif side.constant is not None and not numbers.is_nan(side.constant):
             stand_in = numbers.comparable_number(float(side.constant), spec)
@@ -178,6 +178,13 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
     holds = domain.equal(a, b) if operator in ("==", "!=") else a <= b if "=" in operator else a < b
     holds &= is_ordered
     return boolean(BOOL, (holds ^ 1 if operator == "!=" else holds).at(1))
+
+
+def _is_near(x: Scalar, spec: Format) -> bool:
+    """Whether a float is a constant operand on the scale of `spec`, so that `min` and `max` compare what they choose."""
+    if x.constant is None or not growth.is_short_float(float(x.constant)):
+        return False
+    return growth.exact_number(float(x.constant))[0].frac_bits <= spec.frac_bits
 
 
 def operand(e: Emitter, value: Value) -> FixedValue:

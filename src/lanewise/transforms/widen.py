@@ -20,6 +20,7 @@ from lanewise.ir.types import I64, IntType
 from lanewise.ir.values import FALSE, ConstInt, Value
 from lanewise.numeric.bits import limits
 from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.sum_order import order_sums
 
 _SATURATING = {ops.SADD_SAT: ops.ADD, ops.SSUB_SAT: ops.SUB}
 # How each op reads the upper bits of its operands: as signed, as unsigned, or not at all.
@@ -34,7 +35,7 @@ _MOST_ATTEMPTS = 6
 def widen_feedback(function: Function) -> bool:
     if not any(_is_narrow(phi) for block in function.blocks for phi in block.phis):
         return False
-    changed = False
+    widened: list[Loop] = []
     pending = list(Loops(Dominators(function)).outermost)
     for loop in pending:  # the list grows
         instrs = loop.instructions()
@@ -43,10 +44,14 @@ def widen_feedback(function: Function) -> bool:
             pending += loop.children
         elif len(entering) == 1 and any(_extends_a_result(instr, loop) for instr in instrs):
             _widen(loop, entering[0])
-            changed = True
-    if changed:
-        eliminate_dead_code(function)
-    return changed
+            widened.append(loop)
+    if not widened:
+        return False
+    eliminate_dead_code(function)
+    for loop in widened:
+        order_sums(loop)
+    eliminate_dead_code(function)
+    return True
 
 
 def _is_narrow(value: Value) -> bool:

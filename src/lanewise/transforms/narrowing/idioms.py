@@ -57,11 +57,15 @@ class _Lifter(Patterns):
         if clamp is None:
             return None
         bits = self.facts.bits_for(self.root)
-        if bits > 64 or self.facts.bits_for(clamp.value) <= bits:
-            return self._unsigned_difference(clamp)
+        if bits > 64:
+            return None
+        # Signed comes first. An unsigned format with a padding bit then saturates where the signed ops do.
         for signed in (True, False):
-            if self.facts.fits(self.root, bits, signed) and (fused := self._fused(clamp.value, bits, signed)):
+            saturates = self.facts.fits(self.root, bits, signed) and not self.facts.fits(clamp.value, bits, signed)
+            if saturates and (fused := self._fused(clamp.value, bits, signed)):
                 return self._finish_clamp(fused, clamp, signed)
+        if self.facts.bits_for(clamp.value) <= bits:
+            return self._unsigned_difference(clamp)
         wide = self.facts.bits_for(clamp.value, signed=True)
         if wide > 64:
             return None
@@ -154,6 +158,8 @@ class _Lifter(Patterns):
         """A sum of two Q15 products only just misses 32 bits, since its top is 2**31. Lowered a little, it fits."""
         value, count = self.root.operands
         assert isinstance(count, ConstInt)
+        if all(user.op is ops.AND for user in self.root.users):
+            return None  # a bit field doesn't demand the top of the sum
         low, high = self.facts.of(value)
         steps = -((limits(32, True)[1] - high) >> count.signed)
         if low >= 0 or steps <= 0 or low - (steps << count.signed) < limits(32, True)[0]:

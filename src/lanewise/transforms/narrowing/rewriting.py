@@ -51,7 +51,7 @@ class _Rewriter:
     def run(self) -> None:
         instrs, chosen = self._widths.instrs, self._widths.chosen
         phis = {phi: Builder.ahead_of(phi).phi(integer(chosen[phi])) for phi in instrs if phi.op is ops.PHI}
-        self._narrowed.update(phis)
+        self._narrowed.update(phis.items())
         outside = [(instr, [user for user in instr.users if user not in chosen]) for instr in instrs]
         for instr in instrs:
             if instr.op in READERS:
@@ -133,8 +133,8 @@ def resized(builder: Builder, value: Value, bits: int, signed: bool) -> Value:
     type = integer(bits)
     if isinstance(value, ConstInt):
         return const_int(type, value.signed if signed else value.unsigned)
-    while isinstance(value, Instr) and value.op in RESIZES and bits != value.type.bits:
-        if bits > value.type.bits and (value.op is ops.TRUNC or (value.op is ops.SEXT and not signed)):
+    while isinstance(cast := value, Instr) and cast.op in RESIZES and bits != cast.type.bits:
+        if bits > cast.type.bits and (cast.op is ops.TRUNC or (cast.op is ops.SEXT and not signed)):
             break
-        value, signed = value.operands[0], value.op is ops.SEXT
+        value, signed = cast.operands[0], cast.op is ops.SEXT
     return builder.resize(value, type, signed)
