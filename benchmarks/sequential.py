@@ -74,7 +74,8 @@ def coin_change(coins, total):
 
 @CASES.add(SORTING, lambda r, n: (r.random(side(4 * n)),))
 def insertion_sort(values):
-    a = values.copy()
+    a = np.empty_like(values)
+    a[:] = values
     for i in range(1, len(a)):
         key = a[i]
         j = i - 1
@@ -87,7 +88,8 @@ def insertion_sort(values):
 
 @CASES.add(SORTING, lambda r, n: (r.random(side(4 * n)),))
 def bubble_sort(values):
-    a = values.copy()
+    a = np.empty_like(values)
+    a[:] = values
     for i in range(len(a)):
         for j in range(len(a) - 1 - i):
             if a[j] > a[j + 1]:
@@ -97,7 +99,8 @@ def bubble_sort(values):
 
 @CASES.add(SORTING, lambda r, n: (r.random(n),))
 def quicksort(values):
-    a = values.copy()
+    a = np.empty_like(values)
+    a[:] = values
     stack = np.empty(128, np.int64)
     stack[0], stack[1] = 0, len(a) - 1
     top = 2
@@ -122,7 +125,8 @@ def quicksort(values):
 
 @CASES.add(SORTING, lambda r, n: (r.random(n),))
 def heapify(values):
-    a = values.copy()
+    a = np.empty_like(values)
+    a[:] = values
     n = len(a)
     for start in range(n // 2 - 1, -1, -1):
         root = start

@@ -150,7 +150,10 @@ def test_a_table_may_be_smaller_than_its_index_allows():
 def test_screened_conversions():
     @scalar_jit
     def truncate(x):
-        return int(x) - int(0.5 * x)
+        total = 0
+        for _ in range(3):
+            total ^= int(x) - int(0.5 * x)
+        return total
 
     assert "extreme" in truncate.ir(0.0)
     agrees(truncate, *[(x,) for x in (1.5, -1.5, -(2.0**63), 2.0**63 - 1024, math.nan, math.inf, -math.inf)])

@@ -108,7 +108,10 @@ class Aliases:
         return self._objects[pointer]
 
     def may_share_object(self, first: Value, second: Value) -> bool:
-        """Whether two pointers may point into the same object, at any offsets and on any trips of any loops."""
+        """Whether two pointers may point into the same object, at any offsets and on any trips of any loops.
+
+        A constant counts as sharing with nothing: no store can touch it, and the order of loads doesn't matter.
+        """
         others = self.objects(second)
         return any(self._may_be_same(one, other) for one in self.objects(first) for other in others)
 
@@ -140,6 +143,8 @@ class Aliases:
         return left != right or -layout.store_size(types[1]) < distance < layout.store_size(types[0])
 
     def _may_be_same(self, first: Value, second: Value) -> bool:
+        if any(isinstance(each, GlobalVariable) and each.is_constant for each in (first, second)):
+            return False
         if first is second:
             return True
         if isinstance(first, GlobalVariable) and isinstance(second, GlobalVariable):

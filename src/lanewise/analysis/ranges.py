@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from lanewise.analysis.growth import Growth
 from lanewise.analysis.inductions import induction_of
 from lanewise.analysis.intervals import Interval, full
 from lanewise.analysis.loops import Loop, Loops
@@ -36,6 +35,8 @@ class Ranges:
         # Each round can bound a variable by those that the last one bounded.
         variables = sum(_needs_invariant(phi, loop) for loop in loops.all for phi in loop.header.phis)
         for _ in range(min(variables, _MOST_REFINEMENTS)):
+            from lanewise.analysis.growth import Growth
+
             found = Growth(self._survey, loops, dominators.is_reducible()).invariants()
             if found == invariants:
                 break

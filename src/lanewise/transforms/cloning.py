@@ -39,6 +39,15 @@ def clone_blocks(blocks: Iterable[Block], function: Function, values: dict[Value
     return copies
 
 
+def can_copy(loop: Loop) -> bool:
+    """Not if threads must meet at one call in it, or it opens an alias scope, which holds for one trip only."""
+    callees = filter(None, (instr.callee for instr in loop.instructions()))
+    return not any(
+        "convergent" in callee.attributes or "noduplicate" in callee.attributes or "noalias.scope" in callee.name
+        for callee in callees
+    )
+
+
 def copy_loop(loop: Loop, values: dict[Value, Value]) -> dict[Block, Block]:
     """Clones the blocks of a closed loop. The copy leaves to the same exits, and nothing enters it yet."""
     copies = clone_blocks(loop.blocks, loop.header.function, values)

@@ -1,4 +1,4 @@
-"""Cheaper forms of the divisions that are left in scalar loops. The vectorizer wants them whole, so this comes later."""
+"""Cheaper forms of the divisions in scalar loops. The vectorizer wants them whole, so this comes after it."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.values import Constant, Value, zero
 from lanewise.transforms.edges import move, split_after
-from lanewise.transforms.loop_form import has_hint
+from lanewise.transforms.loop_form import is_vectorized
 
 _UNSIGNED = {ops.FLOOR_DIV: ops.UDIV, ops.FLOOR_MOD: ops.UREM}
 
@@ -45,7 +45,7 @@ def cheapen_divisions(function: Function) -> bool:
 
 def _is_hot(instr: Instr, loops: Loops) -> bool:
     loop = loops.innermost.get(instr.block)
-    return loop is not None and not has_hint(loop, "llvm.loop.isvectorized")
+    return loop is not None and not is_vectorized(loop)
 
 
 def _wrap_once(remainder: Instr, ranges: Ranges) -> Value | None:

@@ -14,9 +14,9 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.values import ConstInt, Value, const_int
-from lanewise.transforms.cloning import copy_loop
+from lanewise.transforms.cloning import can_copy, copy_loop
 from lanewise.transforms.edges import jump_instead, split_edges
-from lanewise.transforms.loop_form import close_loop, has_hint, simple_loops
+from lanewise.transforms.loop_form import close_loop, has_hint, is_vectorized, simple_loops
 
 # In simple instructions.
 _LARGEST_LOOP = 80
@@ -44,14 +44,15 @@ def _counted(loop: Loop) -> ExitTest | None:
     if (
         loop.children
         or loop.header in loop.latches
-        or has_hint(loop, "llvm.loop.isvectorized", "llvm.loop.unroll.disable")
+        or is_vectorized(loop)
+        or has_hint(loop, "llvm.loop.unroll.disable")
     ):
         return None
     test = exit_test(loop)
     if test is None or test.tested is not test.induction.phi or test.induction.update.op is ops.GEP:
         return None
     is_counted = (test.induction.constant_step, test.predicate) in ((1, "slt"), (1, "sle"), (-1, "sgt"), (-1, "sge"))
-    return test if is_counted and _size(loop) <= _LARGEST_LOOP else None
+    return test if is_counted and _size(loop) <= _LARGEST_LOOP and can_copy(loop) else None
 
 
 def _size(loop: Loop) -> int:

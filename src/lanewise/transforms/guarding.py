@@ -10,7 +10,7 @@ from lanewise.ir.values import Value
 from lanewise.transforms.cloning import clone
 from lanewise.transforms.dce import has_effect
 from lanewise.transforms.edges import forget_edge, remove_trivial_phis, split_edges
-from lanewise.transforms.loop_form import has_hint, simple_loops
+from lanewise.transforms.loop_form import is_vectorized, simple_loops
 from lanewise.transforms.ssa_repair import repair
 
 _LARGEST_HEADER = 16
@@ -49,7 +49,7 @@ def rotate_loops(function: Function) -> bool:
     blocks = len(function.blocks)
     _, loops = simple_loops(function)
     for loop in loops.all:
-        if len(loop.blocks) > _LARGEST_ROTATED or has_hint(loop, "llvm.loop.isvectorized"):
+        if len(loop.blocks) > _LARGEST_ROTATED or is_vectorized(loop):
             continue
         if is_top_tested(loop) and can_guard(loop) and loop.latches[0].terminator.op is ops.JUMP:
             _rotate(loop)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.instructions import Block, Function, Instr, Module
+from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.values import Value, poison
 from lanewise.transforms.cloning import clone_blocks
 from lanewise.transforms.edges import hand_over, merge_values, move
@@ -129,17 +129,3 @@ def _adopt(instr: Instr, call: Instr) -> None:
     if instr.op is ops.ALLOCA:
         entry = call.block.function.entry
         move(instr, entry, None if entry.is_empty else entry.body[0])
-
-
-def remove_unused_functions(module: Module, roots: list[Function]) -> None:
-    """Drops the defined functions that `roots` don't lead to."""
-    used = dict.fromkeys(roots)
-    pending = list(roots)
-    while pending:
-        for instr in pending.pop().instructions():
-            for operand in instr.operands:
-                if isinstance(operand, Function) and operand not in used:
-                    used[operand] = None
-                    pending.append(operand)
-    functions = module.functions.items()
-    module.functions = {name: function for name, function in functions if function in used or not function.blocks}

@@ -227,7 +227,9 @@ class _Hoister:
         for source, target in exits:
             middle = split_edges([source], target, "store")
             self._loops.adopt(middle, loop.around(target))
-            middle.insert(clone(store, {})).set_operand(0, last if source in early else value)
+            sunk = middle.insert(clone(store, {}))
+            sunk.set_operand(0, last if source in early else value)
+            sunk.metadata = None
         store.erase()
         return True
 

@@ -57,6 +57,11 @@ def has_hint(loop: Loop, *names: str) -> bool:
     return bool(hints and any(name in names for name, _ in hints.properties))
 
 
+def is_vectorized(loop: Loop) -> bool:
+    """Whether it is a vector loop, or only finishes the work of one."""
+    return has_hint(loop, "llvm.loop.isvectorized")
+
+
 def exit_blocks(loop: Loop) -> list[Block]:
     return list(dict.fromkeys(target for _, target in loop.exits()))
 

@@ -96,7 +96,7 @@ class _Sweep:
     def _bypass(self, block: Block) -> bool:
         """Sends the predecessors of an empty block straight to its successor. Preheaders and latches stay."""
         target = block.successors[0]
-        if not block.is_empty or not block.predecessors or target in self._cycle_heads or block in self._cycle_heads:
+        if not block.is_empty or not block.predecessors or not self._is_forward(block, target):
             return False
         if not _phis_stay_near(block) or not all(_can_reroute(source, block, target) for source in block.predecessors):
             return False
@@ -104,6 +104,10 @@ class _Sweep:
             _reroute(source, block, target)
         empty_blocks([block])
         return True
+
+    def _is_forward(self, block: Block, target: Block) -> bool:
+        """Whether going around `block` leaves the ways into cycles as they are."""
+        return target is not block and block not in self._cycle_heads and target not in self._cycle_heads
 
     def _is_threadable(self, block: Block) -> bool:
         """Whether the block does nothing but branch on one of its phis, or on how that compares with a constant."""
@@ -126,7 +130,7 @@ class _Sweep:
             outcome = _outcome(block, source)
             if len(block.predecessors) > 1 and isinstance(outcome, ConstInt):
                 target = taken_target(block.terminator, outcome)
-                if target not in self._cycle_heads and _can_reroute(source, block, target):
+                if self._is_forward(block, target) and _can_reroute(source, block, target):
                     _reroute(source, block, target)
                     changed = True
         if changed:

@@ -12,7 +12,7 @@ from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.types import I1
 from lanewise.ir.values import FALSE, ConstInt, Value, const_int
 from lanewise.semantics.folder import fold
-from lanewise.transforms.cloning import copy_loop
+from lanewise.transforms.cloning import can_copy, copy_loop
 from lanewise.transforms.edges import jump_instead, remove_unreachable_blocks
 from lanewise.transforms.loop_form import close_loop, has_hint, simple_loops
 
@@ -43,7 +43,7 @@ def _choose(loop: Loop) -> tuple[Block, Block, int] | None:
         test = exit_test(loop, block)
         trips = _trip_count(test) if test else None
         if test and trips is not None and trips * sum(len(block.body) for block in loop.blocks) <= _LARGEST_RESULT:
-            return block, test.exit, trips
+            return (block, test.exit, trips) if can_copy(loop) else None
     return None
 
 

@@ -69,3 +69,20 @@ define void @overwritten.expected(ptr %p, i1 %ok) {
   store i32 3, ptr %p
   ret void
 }
+
+@table = constant [2 x i32] [i32 1, i32 2]
+
+define i32 @constants_stay(ptr %p, i64 %i) {
+  %entry = getelementptr i32, ptr @table, i64 %i
+  %before = load i32, ptr %entry
+  store i32 %before, ptr %p
+  %after = load i32, ptr %entry
+  ret i32 %after
+}
+
+define i32 @constants_stay.expected(ptr %p, i64 %i) {
+  %entry = getelementptr i32, ptr @table, i64 %i
+  %before = load i32, ptr %entry
+  store i32 %before, ptr %p
+  ret i32 %before
+}
