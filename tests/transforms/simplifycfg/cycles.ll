@@ -1,15 +1,13 @@
-; A cycle with two entries that shrinks to one empty block must not be bypassed in favour of itself.
-define void @two_entries(i1 %c) {
-  br i1 %c, label %first, label %second
+; The cycle loses one of its two entries and shrinks to an empty block, which must not be bypassed in favour of itself.
+define void @two_entries() {
+  br i1 false, label %first, label %second
 first:
-  br label %third
+  br label %second
 second:
-  br label %third
-third:
-  br i1 true, label %second, label %first
+  br label %first
 }
 
-define void @two_entries.expected(i1 %c) {
+define void @two_entries.expected() {
   br label %spin
 spin:
   br label %spin
