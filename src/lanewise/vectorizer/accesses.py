@@ -8,6 +8,7 @@ from lanewise.analysis.polynomial import Atom, Polynomial, constant
 from lanewise.analysis.regions import Repeat, Step, steps_of
 from lanewise.ir import ops
 from lanewise.ir.flags import INBOUNDS
+from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PointerType
 from lanewise.ir.values import TRUE, Value
 from lanewise.vectorizer.forms import Form, Forms
@@ -36,11 +37,12 @@ class Access:
         self.stride = constant(0)
         self.cursor: Atom | None = None
         self.is_safe = False  # whether every trip of the stretch may read it, whatever the guards and tests say
-        self.is_element = isinstance(self.address, Step) and self.address.op is ops.ELEMENT
+        self.is_element = False
         self.base = self.form
         self.axes: list[Axis] = []
         self.has_distinct_elements = False
-        if isinstance(self.address, Step) and self.is_element:
+        if isinstance(self.address, Step | Instr) and self.address.op is ops.ELEMENT:
+            self.is_element = True
             base, *rest = map(forms.of, self.address.operands)
             self.base = base
             self.axes = [Axis(rest[at], rest[at + 1].value, rest[at + 2].value) for at in range(0, len(rest), 3)]

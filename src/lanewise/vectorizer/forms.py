@@ -86,7 +86,7 @@ class Forms:
         form, fit = _joined(value, parts), within(value, *limits(type.bits, True))
         return form._replace(fits=form.fits + fit) if type.bits == 64 else form._replace(assumes=form.assumes + fit)
 
-    def offset(self, gep: Step, depth: int = 0) -> Form | None:
+    def offset(self, gep: Step | Instr, depth: int = 0) -> Form | None:
         """How many bytes a `getelementptr` adds to its base."""
         layout, type = self.nest.facts.layout, gep.attr
         if not all(has_form(index.type) for index in gep.operands[1:]):
@@ -110,6 +110,8 @@ class Forms:
         if isinstance(value, Computed):
             # Only in the first lane is this the polynomial.
             return Form(value.polynomial) if not self.stretch.slope(value.polynomial) else None
+        if isinstance(value, Step | Instr) and value.op in (ops.GEP, ops.ELEMENT) and has_form(value.type):
+            return self._address(value, depth)
         if isinstance(value, Instr):
             return self._from_outside(value, depth)
         if not isinstance(value, Step) or not has_form(value.type):
@@ -129,15 +131,16 @@ class Forms:
         total = left + right if op is ops.ADD else left - right
         return None if within(total, *limits(instr.type.bits, True)) else Form(total)
 
+    def _address(self, address: Step | Instr, depth: int) -> Form | None:
+        if address.op is ops.GEP:
+            base, offset = self.of(address.operands[0], depth), self.offset(address, depth)
+            return offset and _joined(base.value + offset.value, (base, offset))
+        base, *parts = (self.of(operand, depth) for at, operand in enumerate(address.operands) if at % 3 != 2)
+        terms = (index.value * stride.value for index, stride in zip(parts[::2], parts[1::2], strict=True))
+        return _joined(sum(terms, base.value), (base, *parts))
+
     def _of_step(self, step: Step, depth: int) -> Form | None:
         op = step.op
-        if op is ops.GEP:
-            base, offset = self.of(step.operands[0], depth), self.offset(step, depth)
-            return offset and _joined(base.value + offset.value, (base, offset))
-        if op is ops.ELEMENT:
-            base, *parts = (self.of(operand, depth) for at, operand in enumerate(step.operands) if at % 3 != 2)
-            terms = (index.value * stride.value for index, stride in zip(parts[::2], parts[1::2], strict=True))
-            return _joined(sum(terms, base.value), (base, *parts))
         if not step.operands or not all(has_form(operand.type) for operand in step.operands):
             return None
         if op in _ARITHMETIC or (op is ops.OR and step.flags & DISJOINT) or op is ops.XOR:

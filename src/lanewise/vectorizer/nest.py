@@ -86,6 +86,7 @@ class Nest:
         self.latch = loop.latches[0]
         self.tree = facts.region_tree(loop)
         self.stretch = Stretch()
+        self.unsteady: set[Step] = set()  # the loads whose memory the loop may change
         self.wanted_if: dict[Step, Value] = {}  # a step's value matters only where this holds
         self.chances: dict[Value, float] = {}  # how often each of those conditions holds
         self.scopes: dict[Step, Scope] = {}  # of each load and store
@@ -95,6 +96,11 @@ class Nest:
     @property
     def steps(self) -> list[Step]:
         return steps_of(self.tree.body)
+
+    @property
+    def rereads_rows(self) -> bool:
+        """Whether the next run of this loop may soon load what this one stored."""
+        return self.tree.loop.parent is not None and bool(self.unsteady)
 
     def sequences(self) -> Iterator[list[Item]]:
         """The body of each loop."""

@@ -63,11 +63,11 @@ def _find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
     dissolve_ifs(nest, nest.tree)
     stores = [step for step in nest.steps if step.op is ops.STORE]
     loads = [step for step in nest.steps if step.op is ops.LOAD]
-    unsteady = {load for load in loads if any(nest.facts.may_overlap(load, store) for store in stores)}
-    nest.shapes = Shapes(nest.tree, unsteady)
+    nest.unsteady = {load for load in loads if any(nest.facts.may_overlap(load, store) for store in stores)}
+    nest.shapes = Shapes(nest.tree, nest.unsteady)
     forms = Forms(nest)
     cursors = settle(forms)
-    nest.shapes = Shapes(nest.tree, unsteady)
+    nest.shapes = Shapes(nest.tree, nest.unsteady)
     return forms, cursors
 
 

@@ -90,7 +90,7 @@ def _skip_unwanted(nest: Nest, recipes: list[Recipe], used_after: list[Value]) -
         run = list(members)
         is_ready = nest.shapes.is_invariant(condition) or (condition in produced and condition not in pending)
         varies, chance = nest.shapes.varies(condition), nest.chances.get(condition, 0.5)
-        if condition is not TRUE and is_ready and _is_worth_skipping(run, varies, chance):
+        if condition is not TRUE and is_ready and _is_worth_skipping(nest, run, varies, chance):
             for recipe in run:
                 if isinstance(recipe, MemoryRecipe) and (isinstance(recipe, UniformLoad) or not varies):
                     recipe.guard = TRUE
@@ -121,9 +121,11 @@ def _conditions(nest: Nest, recipes: list[Recipe], used_after: list[Value]) -> d
     return conditions
 
 
-def _is_worth_skipping(run: list[Recipe], varies: bool, chance: float) -> bool:
+def _is_worth_skipping(nest: Nest, run: list[Recipe], varies: bool, chance: float) -> bool:
     steps = [recipe.step for recipe in run if isinstance(recipe, StepRecipe)]
     work = sum(costs.scalar_cost(step.op, step.type, step.operands) for step in steps)
     if not varies:
         return work > 2 or any(step.guard is not TRUE for step in steps)
-    return work > (1 if chance < RARE else _WORTH_SKIPPING)
+    # An update in place, as in `if d < best[j]: best[j] = d`, is seldom needed, and a masked store delays later loads.
+    updates = any(step.op is ops.STORE for step in steps) and nest.rereads_rows
+    return updates or work > (1 if chance < RARE else _WORTH_SKIPPING)

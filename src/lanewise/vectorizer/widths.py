@@ -26,6 +26,7 @@ USUAL_TRIPS = 64.0
 FEW_TRIPS = 8
 STRETCH_COST = 10.0  # of working out the stretch and entering the vector loop
 _GAIN = 0.95  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
+_GAIN_IN_A_ROW = 0.9  # an inner loop is entered often, so its tails weigh more
 _UNPREDICTABLE = 0.3  # the share of a branch's rarer outcomes that we expect to be mispredicted
 _MASKED = 0.5  # a masked chunk is half empty, on average
 _OVERHEAD = (ops.ICMP, ops.CHECK, ops.SUBSCRIPT)
@@ -106,7 +107,7 @@ def best_width(plan: Plan, lanes: int, parts: int, trips: float) -> Width | None
     best, least = None, IMPOSSIBLE
     for width in sorted(widths, key=lambda width: (width.trips, width.parts)):
         cost = plan.cost(width)
-        if cost < least * _GAIN:
+        if cost < least * (_GAIN if width.parts == 1 or not plan.nest.tree.loop.parent else _GAIN_IN_A_ROW):
             best, least = width, cost
     return best
 
@@ -148,7 +149,9 @@ def stages_for(plan: Plan, main: Width, scalar: ScalarCost) -> list[Stage]:
 def _epilogues(plan: Plan, main: Width, scalar: float) -> list[Width]:
     has_nest = any(isinstance(recipe, NestedLoop) for recipe in plan.recipes)
     masked = Width(main.target, main.lanes, 1, is_masked=True)
-    if main.lanes > 1 and (main.target.unit.has_mask_registers or has_nest) and plan.cost(masked) < _MASKED * scalar:
+    # A load can't take its value from a masked store that is still under way, so the next row would wait for this one.
+    has_cheap_masks = main.target.unit.has_mask_registers and not plan.nest.rereads_rows
+    if main.lanes > 1 and (has_nest or has_cheap_masks) and plan.cost(masked) < _MASKED * scalar:
         return [masked]
     narrower = [Width(main.target, main.lanes >> shift, 1) for shift in range(main.lanes.bit_length() - 1)]
     widths = [main]
