@@ -1,7 +1,7 @@
 """Turns stack slots that are only loaded and stored whole into SSA values.
 
-Phis go on the iterated dominance frontier of a slot's stores, as Cytron and others showed. All slots are then renamed in
-one walk: `ssa_repair` searches the blocks once for each variable, which is too slow for thousands of them.
+Phis go on the iterated dominance frontier of a slot's stores, as Cytron and others showed. All slots are then renamed
+in one walk: `ssa_repair` searches the blocks once for each variable, which is too slow for thousands of them.
 """
 
 from __future__ import annotations
