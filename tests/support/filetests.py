@@ -40,7 +40,7 @@ def check(text, *passes, filename="<text>"):
     module = parse_module(text, filename)
     functions = {name: each for name, each in module.functions.items() if each.blocks and not name.endswith(EXPECTED)}
     assert functions, "there is no function to test"
-    _check_runs(text, module)
+    check_runs(text, module)
     for name, function in functions.items():
         expected = body_text(module.functions.get(name + EXPECTED, function))
         for run in passes:
@@ -49,7 +49,7 @@ def check(text, *passes, filename="<text>"):
             verify(function)
             assert changed or body_text(function) == before, f"{run.__name__} changed @{name}, but said it didn't"
         assert body_text(function) == expected, f"@{name} came out as:\n{print_function(function)}"
-    _check_runs(text, module)
+    check_runs(text, module)
 
 
 def filetest(folder, *passes):
@@ -64,7 +64,7 @@ def filetest(folder, *passes):
     return test
 
 
-def _check_runs(text, module):
+def check_runs(text, module):
     for name, arguments, result in re.findall(r"^; run: ([\w.]+)\((.*)\) == (.+)$", text, re.MULTILINE):
         actual = interpret(module.functions[name], *ast.literal_eval(f"[{arguments}]"))
         assert actual == ast.literal_eval(result), f"{name}({arguments}) gave {actual}, not {result}"
