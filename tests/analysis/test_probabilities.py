@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
+from lanewise.analysis.branch_weights import is_unlikely
 from lanewise.analysis.frequencies import block_frequencies
-from lanewise.analysis.probabilities import EdgeProbabilities, is_unlikely
+from lanewise.analysis.probabilities import EdgeProbabilities
 from lanewise.analysis.probability_reports import block_frequency_report, branch_probability_report
 from lanewise.ir import predicates
 from lanewise.ir.parser import parse_module

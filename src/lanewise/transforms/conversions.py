@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from lanewise.analysis.probabilities import LIKELY_WEIGHTS
+from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function, Instr

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.analysis.loops import Loops
-from lanewise.analysis.probabilities import LIKELY_WEIGHTS
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.survey import is_integer
 from lanewise.ir import ops

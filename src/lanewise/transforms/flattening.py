@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from lanewise.analysis.probabilities import is_unlikely
+from lanewise.analysis.branch_weights import is_unlikely
 from lanewise.analysis.speculation import can_speculate, speculation_cost
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder

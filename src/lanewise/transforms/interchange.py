@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import product
 
 from lanewise.analysis.alias import Aliases, accessed_type, address_of, split_offset, subscript_pairs
+from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.analysis.inductions import ExitTest, exit_test
 from lanewise.analysis.loops import Loop, Loops
-from lanewise.analysis.probabilities import LIKELY_WEIGHTS
 from lanewise.analysis.speculation import can_speculate, is_pure
 from lanewise.ir import ops
 from lanewise.ir.annotations import mark_vectorized

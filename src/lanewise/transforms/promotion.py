@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from lanewise.analysis.alias import accessed_type, split_offset
+from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.analysis.loops import Loop
-from lanewise.analysis.probabilities import LIKELY_WEIGHTS
 from lanewise.analysis.speculation import can_speculate
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
