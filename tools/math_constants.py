@@ -105,7 +105,8 @@ def polynomials(precision, exp_limit, angle_limit, erf_split, erf_limit):
         "cos": (lambda z: (mp.cos(mp.sqrt(z)) - 1 + z / 2) / z**2, lambda z: z**2, (0, angle_limit**2), 0.06),
         "asin": (odd_tail(mp.asin), lambda z: z, (0, 0.25), 0.1),
         "atan": (odd_tail(mp.atan), lambda z: z, (0, 0.25), 0.1),
-        "erf": (lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: 1, (0, erf_split**2), 0.13),
+        # The constant term's rounding can't be made up for near 0, but there the other errors are small.
+        "erf": (lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda z: 0.25 + z, (0, mpf(erf_split) ** 2), 0.06),
         "log_erfc": (
             lambda t: mp.log(mp.erfc(erf_split + t) / mp.erfc(erf_split)) / t,
             # The floor keeps the exponent close where the result no longer depends on it.
@@ -125,7 +126,7 @@ def constants(real, reduction_limit):
     exp_limit = float(mp.ceil((bias + precision + 1) * mp.ln2))
     # The quotient by pi/2 is rounded before its nearest integer is taken, so the remainder may overshoot.
     angle_limit = mp.pi / 4 + 2 * reduction_limit / mpf(2) ** precision
-    erf_split = 0.875
+    erf_split = rounded(mp.erfinv(0.75), precision)
     erf_limit = float(mp.ceil(mp.erfinv(1 - mpf(2) ** -(precision + 1))))
     words = (bias + 63 - info.nmant) // 64 + 4
     digits = int(2 / mp.pi * 2 ** (64 * (words - 1)))
@@ -153,7 +154,7 @@ def constants(real, reduction_limit):
         "short_quarter_pi": parts(mp.pi / 4, precision - 2, precision),
         "erf_split": erf_split,
         "erf_limit": erf_limit,
-        "erfc_at_split": rounded(mp.erfc(erf_split), precision),
+        "log_erfc_at_split": rounded(mp.log(4 * mp.erfc(erf_split)), precision),
         **polynomials(precision, exp_limit, angle_limit, erf_split, erf_limit),
     }
 

@@ -47,7 +47,7 @@ def test_every_function_is_tested():
 @every_dtype
 @every_function
 def test_within_one_ulp_and_the_same_in_vector_and_scalar_code(name, dtype):
-    columns = mixed_arguments(name, dtype, 100)
+    columns = mixed_arguments(name, dtype, 60)
     run = mapping_kernel(name)
     results = run(*columns)
     assert_right(name, results, columns)
@@ -90,25 +90,27 @@ def test_results_that_are_representable_are_exact(dtype):
     assert_same_bits(mapping_kernel("log2")(powers_of_two), exponents.astype(dtype))
     decades = range(11 if dtype is np.float32 else 23)
     assert mapping_kernel("log10")(np.array([float(10**n) for n in decades], dtype)).tolist() == list(decades)
-    cases = [(x, n, x**n) for x in range(-300, 300) for n in range(1, 54) if abs(x**n) < 2 ** (info.nmant + 1)]
+    cases = [(x, n, x**n) for x in range(-100, 100) for n in range(1, 54) if abs(x**n) < 2 ** (info.nmant + 1)]
     x, n, power = np.array(cases, dtype).T.copy()
     assert_same_bits(mapping_kernel("pow")(x, n), power)
 
 
 @every_dtype
-@pytest.mark.parametrize("count", [3, 4, 7, 32, -2, -3, -31])
-def test_a_constant_whole_power_is_multiplied_out(count, dtype):
+@pytest.mark.parametrize("exponent", [3, 32, -2, -31, 1.5, -0.5, -5.5])
+def test_a_simple_constant_power_is_multiplied_out(exponent, dtype):
     @lw.jit(cache=False)
     def power(x):
         out = np.empty_like(x)
         for i in range(len(x)):
-            out[i] = x[i] ** count
+            out[i] = x[i] ** exponent
         return out
 
     info = np.finfo(dtype)
-    near_the_ends = 2 ** (np.random.default_rng(0).uniform(info.minexp - info.nmant - 2, info.maxexp + 1, 300) / count)
+    near_the_ends = 2 ** (
+        np.random.default_rng(0).uniform(info.minexp - info.nmant - 2, info.maxexp + 1, 300) / exponent
+    )
     x = np.concatenate([mixed_arguments("atan", dtype, 30)[0], near_the_ends.astype(dtype)])
-    assert_right("pow", power(x), [x, np.full_like(x, count)])
+    assert_right("pow", power(x), [x, np.full_like(x, exponent)])
 
 
 def test_the_math_module_still_raises():

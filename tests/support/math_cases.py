@@ -7,7 +7,7 @@ import numpy as np
 from mpmath import mp, mpf
 
 import lanewise as lw
-import lanewise.frontend.builtins.primitives
+import lanewise.frontend.builtins.primitives  # so that a kernel can call the library directly
 from lanewise.library.catalog import math_function
 
 BINARY = ("pow", "atan2", "hypot")

@@ -17,12 +17,12 @@ def elementary(e: Emitter, name: str, *operands: ir.Value) -> ir.Value:
     if name not in MODULE_OF:
         function = e.module.declare(name if type.bits == 64 else name + "f", type, [type] * len(operands), pure=True)
         return e.call(type, function, *operands)
-    import_module("lanewise.frontend.builtins.primitives")
+    import_module("lanewise.frontend.builtins.primitives")  # registers their handlers
     kind = FLOAT64 if type.bits == 64 else FLOAT32
     arguments = [Scalar(kind, operand) for operand in operands]
-    exponent = operands[-1]
-    if name == "pow" and isinstance(exponent, ir.ConstFloat) and abs(exponent.value) in range(2, 33):
-        from lanewise.library.powers import whole_power
+    if name == "pow" and isinstance(exponent := operands[1], ir.ConstFloat):
+        from lanewise.library.powers import is_simple_exponent, simple_power
 
-        return number(e, e.inline(whole_power, arguments[0], constant(int(exponent.value)))).ir
+        if is_simple_exponent(exponent.value):
+            return number(e, e.inline(simple_power, arguments[0], constant(exponent.value))).ir
     return number(e, e.inline(math_function(name), *arguments)).ir

@@ -13,8 +13,10 @@ def erf(x: Real) -> Real:
     size = abs(x)
     if size < format.erf_split:
         square = x * x
-        return multiply_add(x, add_series(format.erf[0], square, square, format.erf[1:]), x)
+        leading = multiply_add(square, format.erf[1], format.erf[0])
+        return multiply_add(x, add_series(leading, square * square, square, format.erf[2:]), x)
     # What is missing from 1 shrinks faster than the errors in its logarithm grow.
     t = at_most(size, format.erf_limit) - format.erf_split
-    decay = exp_in_range(add_series(t * format.log_erfc[0], t * t, t, format.log_erfc[1:]))
-    return copysign(multiply_add(decay, -format.erfc_at_split, 1.0), x)
+    curve = add_series(format.log_erfc_at_split, t * t, t, format.log_erfc[1:])
+    decay = exp_in_range(multiply_add(t, format.log_erfc[0], curve))
+    return copysign(multiply_add(decay, -0.25, 1.0), x)

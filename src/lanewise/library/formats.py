@@ -52,8 +52,8 @@ class Format(NamedTuple):
     asin: Polynomial  # (asin(s) - s) / s**3, in s**2
     atan: Polynomial  # (atan(t) - t) / t**3, in t**2
 
-    erf_split: float
+    erf_split: float  # nearest to where erfc is 1/4
     erf_limit: float  # beyond it, erf is 1
-    erfc_at_split: float
+    log_erfc_at_split: float  # log(4 erfc(split)), which is nearly 0
     erf: Polynomial  # erf(x) / x - 1, in x**2
     log_erfc: Polynomial  # log(erfc(split + t) / erfc(split)) / t

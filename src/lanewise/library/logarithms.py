@@ -52,8 +52,9 @@ def _natural(k: Real, f: Real, correction: Real) -> Real:
     """Sums the terms of the logarithm, the smallest first."""
     ln_2 = format_of(f).short_ln_2
     half_square = 0.5 * f * f
-    small = _higher_terms(f, half_square, multiply_add(k, ln_2[1], correction) - half_square)
-    return multiply_add(k, ln_2[0], f + small)
+    high, low = quick_sum(f, -half_square)
+    low = _higher_terms(f, half_square, low + multiply_add(k, ln_2[1], correction))
+    return multiply_add(k, ln_2[0], high + low)
 
 
 def _in_base(f: Real, log_of_e: Pair) -> Pair:

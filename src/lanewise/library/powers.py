@@ -5,7 +5,15 @@ from __future__ import annotations
 import math
 
 from lanewise.library.exponentials import exp_of_pair
-from lanewise.library.exponents import clamp, decompose, is_positive_normal, normalizer, scale_by_any
+from lanewise.library.exponents import (
+    clamp,
+    decompose,
+    is_positive_normal,
+    nearest_integer,
+    normalizer,
+    power_of_two,
+    scale_by_any,
+)
 from lanewise.library.formats import Pair, Real
 from lanewise.library.logarithms import precise_log
 from lanewise.library.pairs import add, divide, exact_product, multiply, rounded, square_root, times
@@ -22,16 +30,26 @@ def pow(x: Real, y: Real) -> Real:
     return result
 
 
-def whole_power(x: Real, count: int) -> Real:
-    """`x**count` by multiplication, for a `count` that is known when compiling, from 2 to 32 in size."""
+def is_simple_exponent(exponent: float) -> bool:
+    """Whether `simple_power` takes it."""
+    size = abs(exponent)
+    return size in range(2, 33) or size - 0.5 in range(6)
+
+
+def simple_power(x: Real, exponent: float) -> Real:
+    """`pow` by multiplications and at most one square root, for an exponent that is known when compiling."""
     format = format_of(x)
-    result = _multiply_out(x, count)
+    result = _multiply_out(x, exponent)
     # Near either end of the range, the low parts of the pairs underflow or their products overflow.
-    limit = 2.0 ** ((format.bias - 2 * format.fraction_bits) // abs(count))
+    limit = 2.0 ** ((format.bias - 2 * format.fraction_bits) // math.ceil(abs(exponent)))
     if unlikely((abs(x) > limit) | (abs(x) < 1.0 / limit)):
         k, m, special = decompose(abs(x))
-        size = scale_by_any(_multiply_out(m, count), (k + special) * count)
-        result = copysign(size, x) if count % 2 else size
+        even = 2.0 * nearest_integer(k, 0.5)
+        result = scale_by_any(_multiply_out(m * power_of_two(k - even), exponent), (even + special) * exponent)
+        if exponent % 2 == 1:
+            result = copysign(result, x)
+        elif exponent % 2 != 0:
+            result = select((x < 0.0) & (x > -math.inf), math.nan, result)
     return result
 
 
@@ -44,17 +62,19 @@ def hypot(x: Real, y: Real) -> Real:
     return select((a == math.inf) | (b == math.inf), math.inf, length)
 
 
-def _multiply_out(x: Real, count: int) -> Real:
-    product = _product(x, abs(count))
-    return rounded(product if count > 0 else divide((format_of(x).real(1.0), -0.0), product))
+def _multiply_out(x: Real, exponent: float) -> Real:
+    product = _product(x, abs(exponent))
+    return rounded(product if exponent > 0 else divide((format_of(x).real(1.0), -0.0), product))
 
 
-def _product(x: Real, count: int) -> Pair:
-    if count == 2:
+def _product(x: Real, exponent: float) -> Pair:
+    if exponent == 0.5:
+        return square_root((x, -0.0))
+    if exponent == 2:
         return exact_product(x, x)
-    if count % 2:
-        return times(_product(x, count - 1), x)
-    half = _product(x, count // 2)
+    if exponent % 2:
+        return times(_product(x, exponent - 1), x)
+    half = _product(x, exponent // 2)
     return multiply(half, half)
 
 

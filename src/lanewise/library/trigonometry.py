@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from lanewise.library.exponents import low_bits, nearest_integer
 from lanewise.library.formats import Bits, Pair, Real, Word
-from lanewise.library.pairs import divide, exact_product, multiply, quick_sum, remainder, rounded
+from lanewise.library.pairs import divide, exact_product, multiply, quick_sum, remainder, rounded, times
 from lanewise.library.primitives import (
     add_series,
     format_of,
@@ -69,10 +69,15 @@ def _sine(quadrant: Bits, r: Pair) -> Real:
 
 
 def _tangent(quadrant: Bits, r: Pair) -> Real:
-    sine, cosine = _sine_and_cosine(r)
+    (sine, sine_low), (cosine, cosine_low) = _sine_and_cosine(r)
+    sine, sine_low = quick_sum(sine, sine_low)
+    cosine, cosine_low = quick_sum(cosine, cosine_low)
+    # The quotient has the errors of both, so take back what the sine lost by rounding `r**3`.
+    _, cube_low = times(exact_product(r[0], r[0]), r[0])
+    sine_low = multiply_add(cube_low, format_of(sine).sin[0], sine_low)
     is_even = (quadrant & 1) == 0
-    above = quick_sum(select(is_even, sine[0], cosine[0]), select(is_even, sine[1], cosine[1]))
-    below = quick_sum(select(is_even, cosine[0], sine[0]), select(is_even, cosine[1], sine[1]))
+    above = select(is_even, sine, cosine), select(is_even, sine_low, cosine_low)
+    below = select(is_even, cosine, sine), select(is_even, cosine_low, sine_low)
     result = rounded(divide(above, below))
     return _negate_if(result, quadrant << (format_of(result).width - 1))
 

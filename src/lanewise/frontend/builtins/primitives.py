@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from types import FunctionType
 
-from lanewise.analysis.probabilities import UNLIKELY_WEIGHTS
+from lanewise.analysis.branch_weights import UNLIKELY_WEIGHTS
 from lanewise.frontend import floats
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter
@@ -15,7 +15,7 @@ from lanewise.frontend.values import Known, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.instructions import Function
-from lanewise.ir.types import I64, I128, array
+from lanewise.ir.types import I64, I128
 from lanewise.library import primitives
 from lanewise.library.constants import DOUBLE, SINGLE
 from lanewise.numeric.kinds import FLOAT32, FLOAT64, UINT32, UINT64
@@ -78,13 +78,7 @@ def _add_series(e: Emitter, addend: Scalar, factor: Scalar, x: Scalar, coefficie
 
 @implements(primitives.table_word)
 def _table_word(e: Emitter, table: Tuple, index: Scalar) -> Value:
-    type = array(I64, len(table.items))
-    words = ir.const_aggregate(type, tuple(ir.const_int(I64, number(e, item).low) for item in table.items))
-    variables = e.module.variables
-    variable = next((known for known in variables.values() if known.initializer is words), None)
-    if variable is None:
-        name = f"lanewise.table.{len(variables)}"
-        variable = variables[name] = ir.GlobalVariable(name, type, words, is_constant=True, alignment=8)
+    variable = e.table([ir.const_int(I64, number(e, item).low) for item in table.items])
     return Scalar(UINT64, e.load(I64, e.gep(I64, variable, index.ir), 8))
 
 
