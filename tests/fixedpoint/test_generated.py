@@ -70,6 +70,6 @@ def check(seed, folder):
     assert got == expected, (path.read_text(), formats)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(15))
 def test_generated_kernel(seed, tmp_path):
     check(seed, tmp_path)

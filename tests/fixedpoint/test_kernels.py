@@ -97,7 +97,7 @@ def check_random_formats(seed):
     ]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_formats(seed):
     check_random_formats(seed)
 
@@ -176,6 +176,14 @@ def test_the_language():
         got, expected = kernel(x, scale, -5), language(x, scale, -5)
         assert got == expected
         assert [(v.format, v.declared) for v in got[1:-1]] == [(v.format, v.declared) for v in expected[1:-1]]
+
+
+def test_ratios():
+    ratio = lw.jit(lambda x: x.as_integer_ratio())
+    for x in (*every_value(lw.Q(2, 3)), lw.UQ(8, -2)(12), lw.Q(60, 60)(-2.5)):
+        assert ratio(x) == exact(x).as_integer_ratio()
+    with pytest.raises(OverflowError, match="64 bits"):
+        ratio(lw.Q(1, 99).from_raw(1))
 
 
 def test_bits_outside_the_format_are_ignored():

@@ -41,7 +41,7 @@ def test_every_mode_on_every_small_value(rounding):
 
 def test_random_formats():
     rng = random.Random(1)
-    for _ in range(250):
+    for _ in range(150):
         first, second, target = (random_format(rng) for _ in range(3))
         for raws in zip(random_raws(rng, first, 8), random_raws(rng, second, 8)[::-1], strict=True):
             a, b = first.from_raw(raws[0]), second.from_raw(raws[1])

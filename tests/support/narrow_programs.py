@@ -9,7 +9,7 @@ from lanewise.ir.builder import Builder, i64
 from lanewise.ir.flags import NSW
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.predicates import INTEGER
-from lanewise.ir.types import DOUBLE, I8, I16, I32, I64, I128, PTR
+from lanewise.ir.types import DOUBLE, I8, I16, I32, I64, I128, PTR, integer
 from lanewise.ir.values import FALSE, Argument, const_int
 from lanewise.numeric.bits import limits
 
@@ -26,7 +26,7 @@ class Program:
 
     def __init__(self, seed):
         self.random = rng = random.Random(seed)
-        self.type = rng.choice((I32, I64, I64, I64, I128))
+        self.type = rng.choice((I32, I64, I64, I64, I128, integer(47)))
         inputs, outputs = Argument(PTR, "inputs", noalias=True), Argument(PTR, "outputs", noalias=True)
         trips = Argument(I64, "n", range=(0, rng.choice((TRIPS, 2**48))))
         self.function = function = Module().add(Function("f", I64, [inputs, outputs, trips]))
@@ -139,7 +139,7 @@ class Program:
                 divisor = self.apply(ops.OR, sub(), 1) if rng.random() < 0.5 else rng.choice(CONSTANTS)
                 return self.apply(rng.choice(DIVISIONS), sub(), divisor)
             case 12:
-                short = builder.resize(sub(), rng.choice((I8, I16, I32)), True)
+                short = builder.resize(sub(), rng.choice((I8, I16, I32, integer(5), integer(24))), True)
                 if rng.random() < 0.5:
                     short = builder.apply(rng.choice(PLAIN), short, builder.resize(sub(), short.type, True))
                 return builder.resize(short, self.type, rng.random() < 0.5)

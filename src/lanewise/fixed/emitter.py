@@ -165,6 +165,15 @@ class Emitter(Generic[N, R]):
     def to_integer(self, x: Operand[N], rounding: str) -> N:
         return self._rescale(x.spec, x.raw, 0, rounding)
 
+    def ratio(self, x: Operand[N]) -> tuple[N, N]:
+        """The numerator and the denominator, in lowest terms."""
+        domain, raw, frac_bits = self.domain, x.raw, x.spec.frac_bits
+        if frac_bits <= 0:
+            return raw << -frac_bits, domain.constant(1)
+        zeros = domain.bit_length(domain.absolute(raw & -raw)) - 1
+        shared = domain.select(domain.equal(raw, 0), frac_bits, domain.clamp(zeros, 0, frac_bits))
+        return raw >> shared, domain.constant(1) << (-shared + frac_bits)
+
     def bit_slice(self, x: Operand[N], high: int, low: int) -> R:
         """Bits `high` down to `low` of the raw value, as an unsigned integer."""
         if not 0 <= low <= high < x.spec.width:

@@ -39,11 +39,7 @@ class Fixed(ScalarObject):
         return format_object(self.spec)
 
     def as_integer_ratio(self) -> tuple[int, int]:
-        raw, frac_bits = self.raw, self.spec.frac_bits
-        if frac_bits <= 0 or raw == 0:
-            return raw << max(-frac_bits, 0), 1
-        shared = min((raw & -raw).bit_length() - 1, frac_bits)
-        return raw >> shared, 1 << (frac_bits - shared)
+        return EMITTER.ratio(self)
 
     def bits(self, high: SupportsIndex, low: SupportsIndex | None = None) -> Fixed:
         """Bits `high` down to `low`, or the one bit `high`, as a value of `UQ(n, 0)`. The last bit is bit 0."""
@@ -147,8 +143,8 @@ class Fixed(ScalarObject):
         return self.raw != 0
 
     def __float__(self) -> float:
-        numerator, denominator = self.as_integer_ratio()
-        return numerator / denominator
+        frac_bits = self.spec.frac_bits
+        return self.raw / (1 << frac_bits) if frac_bits > 0 else float(self.raw << -frac_bits)
 
     def __int__(self) -> int:
         return EMITTER.to_integer(self, "toward_zero")
@@ -225,8 +221,8 @@ def _compare(relation: Callable[[int, int], bool], x: Fixed, other: object) -> b
     if isinstance(other, Fixed):
         return relation(*EMITTER.comparable(x, other))
     if isinstance(other, int | np.integer | np.bool_):
-        numerator, denominator = x.as_integer_ratio()
-        return relation(numerator, int(other) * denominator)
+        frac_bits = x.spec.frac_bits
+        return relation(x.raw << max(-frac_bits, 0), int(other) << max(frac_bits, 0))
     if isinstance(other, float) or isinstance(other, numbers.Ratio):  # noqa: SIM101 (the second test is slow)
         if numbers.is_nan(other):
             return relation is operator.ne

@@ -24,6 +24,7 @@ from lanewise.frontend.fixed_values import (
     reporting,
 )
 from lanewise.frontend.scalars import integer
+from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Handler, Known, Method, Value
 from lanewise.ir import types
 from lanewise.ir import values as ir
@@ -166,8 +167,17 @@ def scalar_attribute(e: Emitter, x: FixedValue, name: str) -> Value | None:
         return python_int(e, x.number.raw)
     if name == "format":
         return FormatValue(x.spec)
-    methods: dict[str, Handler] = {"bits": _bits, "reinterpret": _reinterpret, "leading_signs": _leading_signs}
+    methods: dict[str, Handler] = {
+        "as_integer_ratio": _ratio,
+        "bits": _bits,
+        "reinterpret": _reinterpret,
+        "leading_signs": _leading_signs,
+    }
     return Method(name, methods[name], x) if name in methods else None
+
+
+def _ratio(e: Emitter, x: FixedValue) -> Value:
+    return Tuple(python_int(e, part) for part in fixed_emitter(e).ratio(x.number))
 
 
 def _bits(e: Emitter, x: FixedValue, high: Value, low: Value | None = None) -> Value:

@@ -181,7 +181,7 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
 
 
 def _is_near(x: Scalar, spec: Format) -> bool:
-    """Whether a float is a constant operand on the scale of `spec`, so that `min` and `max` compare what they choose."""
+    """Whether a float is a constant on the scale of `spec`. Then `min` and `max` compare just what they choose."""
     if x.constant is None or not growth.is_short_float(float(x.constant)):
         return False
     return growth.exact_number(float(x.constant))[0].frac_bits <= spec.frac_bits
