@@ -17,7 +17,6 @@ from lanewise.ir.values import FALSE, Argument, const_int
 from lanewise.numeric.bits import mask
 from lanewise.runtime.loader import Library, ObjectCode
 from lanewise.semantics.evaluation import UndefinedBehaviour, evaluate
-from lanewise.semantics.meanings import MEANINGS
 
 SLOT = 16
 BINARY = "add sub mul udiv sdiv urem srem shl lshr ashr and or xor smin smax umin umax"
@@ -41,7 +40,7 @@ def integer_cases(type):
     yield from (case(op, type, 1, I128) for op in named("sext zext"))
     yield from (case(op, type, 1, result) for op in named("sitofp uitofp") for result in (FLOAT, DOUBLE))
     yield case(ops.TRUNC, type, 1, integer(3))
-    for op in MEANINGS:
+    for op in ops.IMMEDIATE_OPERAND:
         if ".fix" in op.name and type.bits < 32:  # wider ones call a library
             yield from (case(op, type, 2, immediate=const_int(I32, scale)) for scale in (0, 3, type.bits - 1))
 

@@ -9,7 +9,7 @@ from lanewise.ir import ops
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I64, ArrayType, StructType, Type, integer, vector
 from lanewise.numeric.bits import mask
-from lanewise.semantics.meanings import MEANINGS, run
+from lanewise.semantics.meanings import find_meaning, run
 from lanewise.semantics.python_domain import PYTHON
 from lanewise.semantics.step import Step
 
@@ -72,7 +72,7 @@ def unpack(packed: int | None, type: Type) -> Datum:
 
 
 def can_evaluate(op: Op) -> bool:
-    return op in MEANINGS or op in _STRUCTURAL
+    return op in _STRUCTURAL or find_meaning(op) is not None
 
 
 def evaluate(op: Op, type: Type, source: Type, operands: Sequence[Datum], flags: int = 0, attr: object = None) -> Datum:

@@ -17,13 +17,13 @@ from lanewise.ir.values import (
     Undef,
     Value,
     const_aggregate,
+    const_float,
     const_float_bits,
     const_int,
     poison,
     splat,
     zero,
 )
-from lanewise.numeric.floats import format_of_width
 from lanewise.semantics.evaluation import (
     CheckFails,
     Datum,
@@ -33,7 +33,6 @@ from lanewise.semantics.evaluation import (
     filled,
     parts_of,
 )
-from lanewise.semantics.floats import is_signalling
 
 
 class _Unknown(Exception):
@@ -45,8 +44,8 @@ def fold(op: Op, type: Type, operands: Sequence[Value], flags: int = 0, attr: ob
     for operand in operands:
         if not isinstance(operand, Constant):
             return None
-    if not can_evaluate(op) or (op is ops.FMED3 and attr is None and any(map(signals, operands))):
-        return None  # what fmed3 makes of a signalling NaN depends on the function's mode
+    if not can_evaluate(op) or (op is ops.FMED3 and _depends_on_mode(operands)):
+        return None
     if op is ops.ADDRSPACECAST or (op is ops.BITCAST and type.lanes != operands[0].type.lanes):
         return None  # these depend on the target's null pointers and byte order
     try:
@@ -56,14 +55,16 @@ def fold(op: Op, type: Type, operands: Sequence[Value], flags: int = 0, attr: ob
         return None
 
 
-def signals(value: Value) -> bool:
-    return isinstance(value, ConstFloat) and bool(is_signalling(value.pattern, format_of_width(value.type.bits)))
+def _depends_on_mode(fmed3_operands: Sequence[Value]) -> bool:
+    from lanewise.semantics.amdgpu import signals
+
+    return any(map(signals, fmed3_operands))
 
 
 def in_place_of_undef(type: Type) -> Constant:
     """The value that we choose for `undef`. As in LLVM, a float is a quiet NaN, which settles most results."""
     if isinstance(type.scalar, FloatType):
-        return const_float_bits(type, format_of_width(type.bits).nan)
+        return const_float(type, float("nan"))
     return zero(type)
 
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from lanewise.ir import ops
 from lanewise.ir.ops import Op
 from lanewise.ir.types import Type
 from lanewise.numeric.exact import PythonIntegers
-from lanewise.numeric.floats import FloatFormat, format_of_width
+
+if TYPE_CHECKING:
+    from lanewise.numeric.floats import FloatFormat
 
 
 def _divide(a: float, b: float) -> float:
@@ -52,6 +55,8 @@ _IN_DOUBLES: dict[Op, Callable[..., float]] = {
 
 class PythonDomain(PythonIntegers):
     def format_of(self, type: Type, /) -> FloatFormat:
+        from lanewise.numeric.floats import format_of_width
+
         return format_of_width(type.bits)
 
     def arbitrary(self, width: int, /) -> int:

@@ -7,13 +7,15 @@ zero and whether a NaN signals.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Generic, Protocol
+from typing import TYPE_CHECKING, Generic, Protocol
 
 from lanewise.ir.ops import Op
 from lanewise.ir.types import Type
 from lanewise.numeric.bits import limits
 from lanewise.numeric.exact import Integers, N
-from lanewise.numeric.floats import FloatFormat
+
+if TYPE_CHECKING:
+    from lanewise.numeric.floats import FloatFormat
 
 
 class Domain(Integers[N], Protocol[N]):

@@ -5,8 +5,8 @@ from support.prover.refinement import REAL_FORMATS, Refuted, Unproved, prove
 from support.prover.scopes import prove_quickly
 
 from lanewise.ir import ops, predicates
-from lanewise.semantics.meanings import MEANINGS
-from lanewise.transforms.combine import signs
+from lanewise.semantics.meanings import find_meaning
+from lanewise.transforms.combine import float_guards
 from lanewise.transforms.combine.rulebook import Rule, standard_rules
 
 RULES = standard_rules().all_rules()
@@ -19,7 +19,7 @@ def test_every_rule_is_a_refinement(root):
 
 
 def test_operands_that_the_matcher_exchanges_may_be_exchanged():
-    named = {name.lower(): op for name, op in vars(ops).items() if isinstance(op, ops.Op) and op in MEANINGS}
+    named = {name.lower(): op for name, op in vars(ops).items() if isinstance(op, ops.Op) and find_meaning(op)}
     rest = {"fma": ", z", "fmuladd": ", z", "sdot2": None}
     laws = [f"icmp.{p}(x, y) -> icmp.{predicates.swapped(p)}(y, x)" for p in predicates.INTEGER]
     laws += [f"fcmp.{p}(x, y) -> fcmp.{predicates.swapped(p)}(y, x)" for p in predicates.FLOAT]
@@ -33,8 +33,8 @@ def test_operands_that_the_matcher_exchanges_may_be_exchanged():
 def test_each_step_of_the_sign_analysis_holds():
     names = {op: name.lower() for name, op in vars(ops).items() if isinstance(op, ops.Op)}
     operands = {ops.FADD: "x, y", ops.FMUL: "x, y", ops.FMA: "x, y, z", ops.FMULADD: "x, y, z"}
-    steps = [(f"{names[op]}(x)", "") for op in signs.NEVER_NEGATIVE]
-    steps += [(f"{names[op]}({operands.get(op, 'x')})", operands.get(op, "x")) for op in signs.KEEP_NON_NEGATIVE]
+    steps = [(f"{names[op]}(x)", "") for op in float_guards.NEVER_NEGATIVE]
+    steps += [(f"{names[op]}({operands.get(op, 'x')})", operands.get(op, "x")) for op in float_guards.KEEP_NON_NEGATIVE]
     steps += [("fmul(x, x)", ""), ("fma(x, x, z)", "z")]
     for term, given in steps:
         assert prove_quickly(Rule(f"fcmp.olt({term}, 0.0) -> false if never_negative({given})"))

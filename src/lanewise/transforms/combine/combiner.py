@@ -11,7 +11,7 @@ from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.types import FloatType
 from lanewise.ir.values import Constant, Poison, Undef, Value, poison
 from lanewise.semantics.folder import fold, in_place_of_undef
-from lanewise.semantics.meanings import MEANINGS, spreads_poison
+from lanewise.semantics.meanings import find_meaning, spreads_poison
 from lanewise.transforms.combine.matching import match
 from lanewise.transforms.combine.rewriting import Rewrite
 from lanewise.transforms.combine.rulebook import Rule, Rulebook, standard_rules
@@ -75,7 +75,7 @@ class Combiner:
             if isinstance(operand, Poison) and spreads_poison(instr.op):
                 self._replace(instr, poison(instr.type))
                 return True
-            if isinstance(operand, Undef) and instr.op in MEANINGS and not is_strict:
+            if isinstance(operand, Undef) and find_meaning(instr.op) and not is_strict:
                 # A rule may use an operand twice, and each use of `undef` could differ.
                 instr.replace_operand(operand, in_place_of_undef(operand.type))
                 self._push([instr])

@@ -8,14 +8,10 @@ from lanewise.ir import ops
 from lanewise.ir.instructions import Instr
 from lanewise.ir.ops import Op
 from lanewise.ir.types import Type
-from lanewise.ir.values import ConstAggregate, Constant, ConstFloat, ConstInt, Poison, Value
-from lanewise.numeric.floats import format_of_width
-from lanewise.semantics.amdgpu import in_ieee_mode
-from lanewise.semantics.floats import is_power_of_two
-from lanewise.semantics.folder import fold, signals
+from lanewise.ir.values import ConstAggregate, Constant, ConstInt, Poison, Value
+from lanewise.semantics.folder import fold
 from lanewise.transforms.combine.instantiation import Instantiation
 from lanewise.transforms.combine.matching import moves_freely
-from lanewise.transforms.combine.signs import is_never_negative
 from lanewise.transforms.combine.terms import Application, Term, literal_value
 
 _WRAPPING = (ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL)
@@ -54,12 +50,15 @@ class Rewrite(Instantiation[Value]):
         if guard.op:
             truth = self.build(guard)
             return isinstance(truth, ConstInt) and truth.unsigned == 1
-        if guard.name in ("ieee", "not_ieee"):
-            return in_ieee_mode(self.root.block.function) == (guard.name == "ieee")
         answer = self.types_agree(guard)
         if answer is not None:
             return answer
-        return all(_PROPERTIES[guard.name](self.build(argument)) for argument in guard.arguments)
+        arguments = [self.build(argument) for argument in guard.arguments]
+        if guard.name in _PROPERTIES:
+            return all(map(_PROPERTIES[guard.name], arguments))
+        from lanewise.transforms.combine import float_guards
+
+        return float_guards.holds(guard.name, self.root, arguments)
 
 
 def _is_defined(value: Value) -> bool:
@@ -78,16 +77,8 @@ def _absorbs_trunc(value: Value, depth: int = 4) -> bool:
     return any(_absorbs_trunc(operand, depth - 1) for operand in value.operands)
 
 
-def _is_power_of_two(value: Value) -> bool:
-    return isinstance(value, ConstFloat) and bool(is_power_of_two(value.pattern, format_of_width(value.type.bits)))
-
-
 _PROPERTIES: dict[str, Callable[[Value], bool]] = {
-    "power_of_two": _is_power_of_two,
     "defined": _is_defined,
     "varies": lambda value: not isinstance(value, Constant),
     "absorbs_trunc": _absorbs_trunc,
-    "never_negative": is_never_negative,
-    "signals": signals,
-    "quiet": lambda value: not signals(value),
 }
