@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lanewise.frontend import integers
 from lanewise.frontend.arrays import Array, Element, Memory, Owner, dense_strides
@@ -22,12 +22,27 @@ _TOO_BIG = Site("ValueError", "array is too big; its size in bytes is larger tha
 
 
 def allocate(e: Emitter, element: Element, shape: Value, zeroed: bool, layout: Layout = "C") -> Array:
+    return new_array(e, element, _extents(e, shape), zeroed, layout)
+
+
+def checked_shape(e: Emitter, shape: Value) -> list[Scalar]:
+    """The shape of an array that may never be allocated."""
+    return [as_extent(e, length) for length in _extents(e, shape)]
+
+
+def as_extent(e: Emitter, length: Scalar) -> Scalar:
+    fits = compared(e, "lt", length, constant(EXTENT_LIMIT))
+    e.require(fits, MemoryError, "Unable to allocate an array with an axis of {0} elements", length.ir)
+    return integers.bounded(length, 0, EXTENT_LIMIT - 1)
+
+
+def _extents(e: Emitter, shape: Value) -> list[Scalar]:
     """`shape` is as the user wrote it: an integer or a tuple of them."""
     extents = [integer(e, each, "an array's size") for each in (shape.items if isinstance(shape, Tuple) else [shape])]
     for length in extents:
         e.require(compared(e, "le", length, constant(INT.high)), ValueError, "Maximum allowed dimension exceeded")
         e.require(compared(e, "ge", length, ZERO), ValueError, "negative dimensions are not allowed")
-    return new_array(e, element, [integers.bounded(length, 0, INT.high) for length in extents], zeroed, layout)
+    return [integers.bounded(length, 0, INT.high) for length in extents]
 
 
 def new_array(
@@ -40,18 +55,21 @@ def new_array(
             size = integers.times(e, size, length)
         else:
             size = Scalar(INT, e.checked(ops.MUL_CHECKED, size.ir, length.ir, _TOO_BIG), 0, INT.high)
-    for length in shape:
-        fits = compared(e, "lt", length, constant(EXTENT_LIMIT))
-        e.require(fits, MemoryError, "Unable to allocate an array with an axis of {0} elements", length.ir)
+    extents = [as_extent(e, length) for length in shape]
     site = Site("MemoryError", "Unable to allocate {0} bytes for an array")
     base = e.emit(ops.ALLOCATE, PTR, (size.ir, truth_constant(zeroed)), site)
-    extents = [integers.bounded(length, 0, EXTENT_LIMIT - 1) for length in shape]
     return Array(
         element, Memory(base, extents, dense_strides(e, extents, element.kind.itemsize, layout), layout, Owner())
     )
 
 
 def fill(e: Emitter, array: Array, bits: ir.Value) -> None:
+    for_each_of(e, array, lambda indices: array.store(e, indices, bits))
+
+
+def for_each_of(e: Emitter, array: Array, body: Callable[[list[Scalar]], None]) -> None:
+    """Visit the array's indices, in the order of its memory."""
     if array.layout == "F":
-        array = array.with_axes(array.axes[::-1])
-    for_each(e, array.shape, lambda indices: array.store(e, indices, bits))
+        for_each(e, array.shape[::-1], lambda indices: body(indices[::-1]))
+    else:
+        for_each(e, array.shape, body)

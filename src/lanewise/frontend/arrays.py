@@ -8,15 +8,11 @@ from typing import TypeGuard
 from lanewise.frontend import integers, values
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO, plus, times
-from lanewise.frontend.nests import for_each
-from lanewise.frontend.ranges import sliced
-from lanewise.frontend.scalars import Scalar, constant, convert, integer, stored, type_of
-from lanewise.frontend.tuples import Slice, Tuple
-from lanewise.frontend.values import Form, Known, Value
+from lanewise.frontend.scalars import Scalar, constant, convert, stored, type_of
+from lanewise.frontend.values import Form, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.flags import INBOUNDS
-from lanewise.ir.instructions import Site
 from lanewise.ir.types import I1, I8, I64, PTR, Type
 from lanewise.numeric.kinds import BOOL_, EXTENT_LIMIT, INT, ArrayKind, FixedKind, Kind, Layout, ScalarKind
 
@@ -39,6 +35,10 @@ class Element:
     def unwrap(self, e: Emitter, value: Value) -> ir.Value:
         """The bits that `a[i] = value` stores."""
         raise NotImplementedError
+
+    def cast(self, e: Emitter, value: Value) -> ir.Value:
+        """The bits that `a[:] = b` stores for an element of b."""
+        return self.unwrap(e, value)
 
     def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
         """An attribute that only arrays of this element have."""
@@ -63,16 +63,17 @@ class NumberElement(Element):
         bits = stored(e, number, self.kind).ir
         return e.cast(ops.ZEXT, bits, I8) if self.kind is BOOL_ else bits
 
-    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
-        return Known(self.kind.dtype) if name == "dtype" else None
+    def cast(self, e: Emitter, value: Value) -> ir.Value:
+        return self.unwrap(e, convert(e, value, self.kind) if isinstance(value, Scalar) else value)
 
 
 class Owner:
     """Stands for an argument's or a capture's memory, or for any of `sources` where paths meet."""
 
-    __slots__ = ("sources", "written")
+    __slots__ = ("exclusive", "sources", "written")
 
-    def __init__(self) -> None:
+    def __init__(self, exclusive: bool = True) -> None:
+        self.exclusive = exclusive  # if two owners are, their memory doesn't overlap where either is written
         self.sources: list[Owner] = []
         self.written = False
 
@@ -125,8 +126,57 @@ class Axis:
         self.step = step
 
 
-class Array(Value):
-    __slots__ = ("axes", "element", "memory", "origin")
+class ArrayLike(Value):
+    """An array to the user: one in memory, or one whose elements are computed as they are needed."""
+
+    __slots__ = ("element",)
+
+    element: Element
+
+    @property
+    def shape(self) -> list[Scalar]:
+        raise NotImplementedError
+
+    @property
+    def layout(self) -> Layout:
+        """As far as it is known at compile time."""
+        raise NotImplementedError
+
+    def load(self, e: Emitter, indices: Sequence[Scalar]) -> Value:
+        """The element at indices that are in range."""
+        raise NotImplementedError
+
+    def row(self, e: Emitter, index: Scalar) -> Value:
+        """`self[index]`, for an index that is in range."""
+        raise NotImplementedError
+
+    def transposed(self, order: Sequence[int]) -> ArrayLike:
+        raise NotImplementedError
+
+    def in_memory(self, e: Emitter) -> Array:
+        raise NotImplementedError
+
+    def held(self, e: Emitter, uses: int | None) -> ArrayLike | None:
+        """What a variable that is read this often holds, if not an array in memory."""
+        return None
+
+    def describe(self) -> str:
+        return f"a {len(self.shape)}-D {self.element.kind!r} array"
+
+    def form(self, e: Emitter) -> Form:
+        return ArrayForm(self.element, len(self.shape), self.layout, disjoint=True)
+
+    def truth(self, e: Emitter) -> ir.Value:
+        raise e.error("the truth value of an array is ambiguous", fix="test an element, or use .any() or .all()")
+
+    def sequence(self, e: Emitter) -> values.Sequence:
+        if not self.shape:
+            raise e.error("a 0-D array has no length")
+        return values.Sequence(self.shape[0], lambda index: self.row(e, index))
+
+
+class Array(ArrayLike):
+    __slots__ = ("axes", "memory", "origin")
 
     def __init__(
         self,
@@ -147,7 +197,6 @@ class Array(Value):
 
     @property
     def layout(self) -> Layout:
-        """As far as it is known at compile time."""
         memory = self.memory
         if memory.layout == "strided" or not self.axes:
             return "strided" if self.axes else "C"
@@ -162,9 +211,6 @@ class Array(Value):
                     return layout
         return "strided"
 
-    def describe(self) -> str:
-        return f"a {len(self.axes)}-D {self.element.kind!r} array"
-
     def form(self, e: Emitter) -> Form:
         return ArrayForm(self.element, len(self.axes), self.layout, self.memory.disjoint)
 
@@ -178,7 +224,7 @@ class Array(Value):
     def strides(self, e: Emitter) -> list[Scalar]:
         """In bytes."""
         strides = self.memory.strides
-        return [ZERO if axis.source is None else _scaled(e, strides[axis.source], axis.step) for axis in self.axes]
+        return [ZERO if axis.source is None else scaled(e, strides[axis.source], axis.step) for axis in self.axes]
 
     def first_address(self, e: Emitter) -> ir.Value:
         if all(index.constant == 0 for index in self.origin):
@@ -212,93 +258,40 @@ class Array(Value):
             e.fail(ValueError, "assignment destination is read-only")
         e.require(self.memory.writable, ValueError, "assignment destination is read-only")
 
-    def truth(self, e: Emitter) -> ir.Value:
-        raise e.error("the truth value of an array is ambiguous", fix="test an element, or use .any() or .all()")
+    def row(self, e: Emitter, index: Scalar) -> Value:
+        if len(self.axes) == 1:
+            return self.load(e, [index])
+        origin = list(self.origin)
+        advance(e, origin, self.axes[0], index)
+        return Array(self.element, self.memory, self.axes[1:], origin)
+
+    def transposed(self, order: Sequence[int]) -> Array:
+        return self.with_axes([self.axes[axis] for axis in order])
+
+    def in_memory(self, e: Emitter) -> Array:
+        return self
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
         return self.element.attribute(e, self, name)
 
-    def item(self, e: Emitter, index: Value) -> Value:
-        indices = index_parts(index)
-        view = self.view(e, indices)
-        return view if view.axes or any(isinstance(each, Known) for each in indices) else view.load(e, [])
 
-    def set_item(self, e: Emitter, index: Value, value: Value) -> None:
-        self.require_writable(e)
-        view = self.view(e, index_parts(index))
-        bits = self.element.unwrap(e, value)
-        for_each(e, view.shape, lambda indices: view.store(e, indices, bits))
-
-    def sequence(self, e: Emitter) -> values.Sequence:
-        if not self.axes:
-            raise e.error("a 0-D array has no length")
-        return values.Sequence(self.axes[0].extent, lambda index: self.row(e, index))
-
-    def row(self, e: Emitter, index: Scalar) -> Value:
-        """`self[index]`, for an index that is in range."""
-        if len(self.axes) == 1:
-            return self.load(e, [index])
-        origin = list(self.origin)
-        _advance(e, origin, self.axes[0], index)
-        return Array(self.element, self.memory, self.axes[1:], origin)
-
-    def view(self, e: Emitter, indices: Sequence[Value]) -> Array:
-        """Index with integers, slices, None and `...`, giving a 0-D view where NumPy would give a number."""
-        consumed = sum(not isinstance(index, Known) for index in indices)
-        if consumed > len(self.axes):
-            raise e.error(f"too many indices: the array has {len(self.axes)} dimensions, but {consumed} are indexed")
-        if sum(isinstance(index, Known) and index.value is ... for index in indices) > 1:
-            raise e.error("an index can only have one `...`")
-        parts = [index if isinstance(index, Known | Slice) else _array_index(e, index) for index in indices]
-        origin, axes, position = list(self.origin), list[Axis](), 0
-        for index in parts:
-            if isinstance(index, Known):
-                if index.value is not None and index.value is not ...:
-                    raise e.error(f"an index must be an integer, not {index.describe()}")
-                skipped = 0 if index.value is None else len(self.axes) - consumed
-                axes += [Axis(ONE, None)] if index.value is None else self.axes[position : position + skipped]
-                position += skipped
-                continue
-            axis = self.axes[position]
-            if isinstance(index, Slice):
-                start, step, count = sliced(e, index, axis.extent)
-                axes.append(Axis(count, axis.source, _scaled(e, axis.step, step)))
-            else:
-                start = checked_subscript(e, index, axis.extent, position)
-            _advance(e, origin, axis, start)
-            position += 1
-        return Array(self.element, self.memory, [*axes, *self.axes[position:]], origin)
-
-
-def index_parts(index: Value) -> Sequence[Value]:
-    return index.items if isinstance(index, Tuple) and index.cls is not list else (index,)
-
-
-def checked_subscript(e: Emitter, index: Scalar, extent: Scalar, axis: int) -> Scalar:
-    if index.within(0, extent.low - 1):
-        return index
-    site = Site("IndexError", f"index {{0}} is out of bounds for axis {axis} with size {{1}}")
-    return Scalar(INT, e.checked(ops.SUBSCRIPT, index.ir, extent.ir, site), 0, max(extent.high - 1, 0))
-
-
-def _array_index(e: Emitter, index: Value) -> Scalar:
-    if isinstance(index, Scalar) and index.kind.category == "b":
-        raise e.error("NumPy takes a bool index as a mask that adds an axis", fix="for 0 or 1, write int(...)")
-    position = integer(e, index, "an index")
-    if position.low > 1 << 64 or position.high < INT.low:
-        e.fail(IndexError, "index doesn't fit in 64 bits")
-    return convert(e, position, INT)
-
-
-def _advance(e: Emitter, origin: list[Scalar], axis: Axis, index: Scalar) -> None:
+def advance(e: Emitter, origin: list[Scalar], axis: Axis, index: Scalar) -> None:
     """Move a view's first element along one of its axes."""
     if axis.source is not None:
-        origin[axis.source] = integers.wrapping(e, ops.ADD, origin[axis.source], _scaled(e, index, axis.step))
+        origin[axis.source] = integers.wrapping(e, ops.ADD, origin[axis.source], scaled(e, index, axis.step))
 
 
-def _scaled(e: Emitter, x: Scalar, step: Scalar) -> Scalar:
+def scaled(e: Emitter, x: Scalar, step: Scalar) -> Scalar:
     """This wraps only for an empty slice or a step past the end, and then no access depends on it."""
     return integers.wrapping(e, ops.MUL, x, step)
+
+
+def element_of(kind: ScalarKind | FixedKind) -> Element:
+    if isinstance(kind, ScalarKind):
+        return NumberElement(kind)
+    from lanewise.frontend import fixed
+
+    return fixed.element_of(kind)
 
 
 def extent(value: ir.Value) -> Scalar:
@@ -333,7 +326,7 @@ class ArrayForm(Form):
         self.ndim = ndim
         self.layout = layout
         self.disjoint = disjoint
-        self.owner = Owner()
+        self.owner = Owner(exclusive=False)
 
     def __eq__(self, other: object) -> bool:
         return self._matches(other) and (self.layout, self.disjoint) == (other.layout, other.disjoint)
@@ -356,8 +349,12 @@ class ArrayForm(Form):
         layout = self.layout if self.layout == other.layout else "strided"
         return ArrayForm(self.element, self.ndim, layout, self.disjoint and other.disjoint)
 
+    def may_refuse(self, value: Value) -> bool:
+        return not isinstance(value, Array)  # it has to be allocated
+
     def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
-        assert isinstance(value, Array)
+        assert isinstance(value, ArrayLike)
+        value = value.in_memory(e)
         self.owner.add_source(value.memory.owner)
         numbers = value.shape + (value.strides(e) if self.layout == "strided" else [])
         return [value.first_address(e), *(number.ir for number in numbers), value.memory.writable]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
 from lanewise.errors import CompileError
@@ -19,15 +20,24 @@ if TYPE_CHECKING:
     from lanewise.frontend.paths import Path
     from lanewise.frontend.values import Value
 
+Setting = tuple[Syntax, ast.expr | ast.stmt, Location | None, bool, int]
+
 
 class Diverged(Exception):
     """Control doesn't get past this point: it has raised, returned, or left a loop's body."""
 
 
+class NeededAtOnce(Exception):
+    """An array expression can't wait to be computed after all, so the kernel must be translated again."""
+
+    def __init__(self, node: ast.AST) -> None:
+        self.node = node
+
+
 class Emitter(Builder):
     __slots__ = (
         *("branch_weights", "float_flags", "has_fma", "in_library", "module", "node", "syntax"),
-        *("loops", "raises", "warnings"),
+        *("eager", "loops", "raises", "store_count", "warnings"),
     )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
@@ -42,6 +52,8 @@ class Emitter(Builder):
         self.warnings: list[tuple[str, str, int]] = []
         self.loops: dict[Location, SourceLoop] = {}
         self.raises: dict[Site, Path | None] = {}
+        self.store_count = 0  # of the user's stores to arrays, which an unfinished array expression must not see
+        self.eager: Container[ast.AST] = ()  # the array expressions that can't wait to be computed
         self.at(syntax.node)
 
     def at(self, node: ast.expr | ast.stmt) -> None:
@@ -49,6 +61,23 @@ class Emitter(Builder):
         if not self.in_library:
             self.node = node
             self.loc = location_of(self.syntax, node)
+
+    def setting(self) -> Setting:
+        """All that depends on the function and the line that are being translated."""
+        return self.syntax, self.node, self.loc, self.in_library, self.float_flags
+
+    @contextmanager
+    def as_in(self, setting: Setting) -> Iterator[None]:
+        before = self.setting()
+        self.syntax, self.node, self.loc, self.in_library, self.float_flags = setting
+        try:
+            yield
+        finally:
+            self.syntax, self.node, self.loc, self.in_library, self.float_flags = before
+
+    def note_store(self) -> None:
+        """The library stores only to arrays that it has made, unless its caller says otherwise."""
+        self.store_count += not self.in_library
 
     def error(self, cause: str, fix: str | None = None) -> CompileError:
         return self.syntax.error(self.node, cause, fix)
@@ -110,6 +139,15 @@ class Emitter(Builder):
                 instr.set_operands(())
         del blocks[checkpoint[0] :]
         del self.warnings[checkpoint[1] :]
+
+    @contextmanager
+    def scratch(self) -> Iterator[Block]:
+        """Emit into a block that is thrown away afterwards, to learn the types of things."""
+        block, checkpoint = self.block, self.checkpoint()
+        self.move_to(self.new_block())
+        yield self.block
+        self.roll_back(checkpoint)
+        self.move_to(block)
 
     # The rest needs the whole front end, so `Translator` provides it.
 

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Callable, Sequence
 from typing import TypeVar, cast
 
-from lanewise.frontend import masking, operators
+from lanewise.frontend import indexing, masking, operators
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Partial, not_none
 from lanewise.frontend.messages import Text, text_of
@@ -161,7 +161,7 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Value:
 def _subscript(frame: Frame, node: ast.Subscript) -> Value:
     container, index = operand(frame, node.value), operand(frame, node.slice)
     frame.e.at(node)
-    return container.item(frame.e, index)
+    return indexing.get_item(frame.e, container, index)
 
 
 @_translates(ast.Call)

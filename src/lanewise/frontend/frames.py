@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from types import FunctionType
 from weakref import WeakKeyDictionary
 
+from lanewise.frontend.arrays import Array
 from lanewise.frontend.emitter import Diverged, Emitter
 from lanewise.frontend.joins import RESULT, UNBOUND, Edge, Partial, Variables, join
 from lanewise.frontend.liveness import Liveness
@@ -65,7 +66,7 @@ class Frame:
 
     def bind(self, name: str, value: Value) -> None:
         self.variables[name] = value = value.kept(self.e)
-        part = getattr(value, "ir", None)
+        part = value.memory.base if isinstance(value, Array) else getattr(value, "ir", None)
         if isinstance(part, ir.Local) and not part.name:
             part.name = name
 

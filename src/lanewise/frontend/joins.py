@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
 
 from lanewise.frontend.emitter import Diverged, Emitter
 from lanewise.frontend.values import NONE, Form, Known, Value
@@ -208,14 +209,33 @@ def _phi(e: Emitter, name: str, parts: tuple[ir.Value, ...], edges: list[Edge]) 
     return phi
 
 
+def either_way(
+    e: Emitter,
+    condition: ir.Value,
+    if_true: Callable[[], Value],
+    if_false: Callable[[], Value],
+    weights: tuple[int, int] | None = None,
+) -> Value:
+    """A branch between two pieces of code that don't touch the user's variables."""
+    if isinstance(condition, ir.ConstInt):
+        return if_true() if condition is ir.TRUE else if_false()
+    blocks = e.new_block("then"), e.new_block("else")
+    e.branch(condition, *blocks, weights)
+    edges = []
+    for block, arm in zip(blocks, (if_true, if_false), strict=True):
+        e.move_to(block)
+        with suppress(Diverged):
+            value = arm()
+            edges.append(Edge(e.block, {RESULT: value}))
+    return join(e, edges, None)[RESULT]
+
+
 def select(e: Emitter, condition: ir.Value, if_true: Value, if_false: Value) -> Value:
     """One of two values that have both been computed, in their common form."""
     form = common_form(e, RESULT, (if_true, if_false))
     if isinstance(condition, ir.ConstInt):
         return form.unpack(e, iter(form.pack(e, if_true if condition is ir.TRUE else if_false)))
     if form.may_refuse(if_true) or form.may_refuse(if_false):
-        edges = [Edge(e.new_block("chosen"), {RESULT: value}) for value in (if_true, if_false)]
-        e.branch(condition, edges[0].block, edges[1].block)
-        return join(e, edges, None)[RESULT]
+        return either_way(e, condition, lambda: if_true, lambda: if_false)
     pairs = zip(form.pack(e, if_true), form.pack(e, if_false), strict=True)
     return form.unpack(e, iter([e.pick(condition, first, second) for first, second in pairs]))

@@ -14,12 +14,13 @@ _NOTHING: Names = frozenset()
 
 
 class Liveness:
-    __slots__ = ("_names", "after", "at_head", "enclosed", "locals", "loops")
+    __slots__ = ("_names", "_next", "after", "at_head", "enclosed", "locals", "loops")
 
     def __init__(self, function: FunctionNode) -> None:
-        self.after: dict[ast.stmt, Names] = {}  # for each `if` and loop
+        self.after: dict[ast.stmt, Names] = {}
         self.at_head: dict[LoopNode, Names] = {}
         self.enclosed: Names = _NOTHING  # what inner functions read, and so is live everywhere
+        self._next: dict[ast.stmt, ast.stmt | None] = {}
         self._names: dict[ast.AST, tuple[Names, Names]] = {}
         if isinstance(function, ast.FunctionDef):
             self._block(function.body, _NOTHING, _NOTHING, _NOTHING, record=True)
@@ -41,6 +42,34 @@ class Liveness:
         return self.assigned(loop.target if isinstance(loop, ast.For) else loop.test).union(
             *map(self.assigned, loop.body)
         )
+
+    def rebinds(self, loop: LoopNode, name: str) -> bool:
+        """Whether the loop assigns to the variable other than by `+=` and its like."""
+        nodes = list(ast.walk(loop))
+        augmented = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+        names = (node for node in nodes if isinstance(node, ast.Name) and node.id == name)
+        return any(not isinstance(node.ctx, ast.Load) and node not in augmented for node in names)
+
+    def arithmetic_uses(self, assignment: ast.stmt, name: str) -> int | None:
+        """How often the value that is assigned is read. None if it is indexed, or outlives a store or its block."""
+        uses, node = 0, assignment
+        while name in self.after[node]:
+            following = self._next[node]
+            if not isinstance(following, ast.Assign | ast.AugAssign | ast.Return):
+                return None
+            node = following
+            parts = list(ast.walk(node))
+            whole = [part.value for part in parts if isinstance(part, ast.Subscript | ast.Return)]
+            whole += [node.target] if isinstance(node, ast.AugAssign) else []
+            mentions = [part for part in parts if isinstance(part, ast.Name) and part.id == name]
+            if name in self.enclosed or any(mention in whole for mention in mentions):
+                return None
+            uses += sum(isinstance(mention.ctx, ast.Load) for mention in mentions)
+            if isinstance(node, ast.Return) or name in self.assigned(node):
+                break
+            if name in self.after[node] and not (isinstance(node, ast.Assign) and self.assigned(node)):
+                return None
+        return uses
 
     def _scan(self, root: ast.AST) -> tuple[Names, Names]:
         if root not in self._names:
@@ -64,9 +93,11 @@ class Liveness:
 
     def _block(self, body: list[ast.stmt], live: Names, at_break: Names, at_continue: Names, record: bool) -> Names:
         """What is live ahead of `body`, given what is live after it."""
+        following = None
         for node in reversed(body):
-            if record and isinstance(node, ast.If | ast.For | ast.While):
+            if record:
                 self.after[node] = live
+                self._next[node], following = following, node
             if isinstance(node, ast.If):
                 arms = [self._block(arm, live, at_break, at_continue, record) for arm in (node.body, node.orelse)]
                 live = self.read(node.test).union(*arms)

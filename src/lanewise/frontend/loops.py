@@ -11,13 +11,14 @@ from collections.abc import Callable
 from functools import partial
 
 from lanewise.frontend import integers
+from lanewise.frontend.arrays import Array, ArrayLike
 from lanewise.frontend.emitter import Diverged
 from lanewise.frontend.expressions import condition, operand
 from lanewise.frontend.frames import Exits, Frame
 from lanewise.frontend.joins import UNBOUND, Edge, Variables, form_of, join, mismatch, packed, widen
 from lanewise.frontend.liveness import LoopNode
 from lanewise.frontend.nests import Counter
-from lanewise.frontend.ranges import Range
+from lanewise.frontend.ranges import Grid, Range
 from lanewise.frontend.scalars import Scalar
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Value
@@ -40,16 +41,22 @@ def translate_while(frame: Frame, node: ast.While, run: RunBlock) -> None:
         for each in test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]:
             loop.leave_unless(condition(frame, each))
 
-    _Loop(frame, node, run).translate(enter)
+    _finish(frame, node, run, *_Loop(frame, node, partial(run, frame, node.body)).translate(enter))
 
 
 def translate_for(frame: Frame, node: ast.For, run: RunBlock, assign: Assign) -> None:
     e = frame.e
     iterable = operand(frame, node.iter)
+    iterable = iterable.kept(e) if isinstance(iterable, Tuple) else iterable
     e.at(node.iter)
     if isinstance(iterable, Tuple) and _must_unroll(iterable):
         _unroll(frame, node, iterable, run, assign)
         return
+    if isinstance(iterable, Grid):
+        _finish(frame, node, run, *_nest(frame, node, iterable.shape, [], run, assign))
+        return
+    if isinstance(iterable, ArrayLike) and not e.in_library:
+        iterable = iterable.in_memory(e)
     item: Callable[[Scalar], Value]
     if isinstance(iterable, Range) and _steps_safely(iterable):
         counter, item = Counter(iterable.start, iterable.stop, iterable.step.low), lambda index: index
@@ -64,7 +71,26 @@ def translate_for(frame: Frame, node: ast.For, run: RunBlock, assign: Assign) ->
     e.at(node)
     if isinstance(iterable, Range) and iterable.parallel and e.loc in e.loops:
         e.loops[e.loc].parallel = True
-    _Loop(frame, node, run, counter).translate(enter)
+    _finish(frame, node, run, *_Loop(frame, node, partial(run, frame, node.body), counter).translate(enter))
+
+
+def _nest(
+    frame: Frame, node: ast.For, shape: list[Scalar], outer: list[Scalar], run: RunBlock, assign: Assign
+) -> tuple[list[Edge], list[Edge]]:
+    """A loop for each axis of `np.ndindex`. A `break` leaves them all."""
+    e, counter = frame.e, Counter(integers.ZERO, shape[0], 1)
+
+    def body() -> None:
+        if len(shape) == 1:
+            assign(frame, node.target, Tuple([*outer, counter.index]))
+            run(frame, node.body)
+            return
+        ends, breaks = _nest(frame, node, shape[1:], [*outer, counter.index], run, assign)
+        assert frame.exits is not None
+        frame.exits.breaks += breaks
+        frame.variables = join(e, ends, frame.liveness.at_head[node])
+
+    return _Loop(frame, node, body, counter).translate(lambda loop: loop.leave_unless(counter.open(e)))
 
 
 def _steps_safely(span: Range) -> bool:
@@ -87,19 +113,19 @@ def _unroll(frame: Frame, node: ast.For, items: Tuple, run: RunBlock, assign: As
             break
         frame.e.at(node)
         frame.variables = dict(join(frame.e, edges, frame.liveness.at_head[node]))
-        exits = _run_body(frame, node, run, partial(assign, frame, node.target, item))
+        exits = _run_body(frame, partial(assign, frame, node.target, item), partial(run, frame, node.body))
         breaks += exits.breaks
         edges = exits.continues
     _finish(frame, node, run, edges, breaks)
 
 
-def _run_body(frame: Frame, node: LoopNode, run: RunBlock, enter: Callable[[], None]) -> Exits:
+def _run_body(frame: Frame, enter: Callable[[], None], body: Callable[[], None]) -> Exits:
     """Translate one trip. The path that reaches its end counts among the `continues`."""
     outer, exits = frame.exits, Exits()
     frame.exits = exits
     try:
         enter()
-        run(frame, node.body)
+        body()
         exits.continues.append(frame.edge())
     except Diverged:
         pass
@@ -123,12 +149,12 @@ def _finish(frame: Frame, node: LoopNode, run: RunBlock, ends: list[Edge], break
 
 
 class _Loop:
-    __slots__ = ("counter", "ends", "frame", "node", "run")
+    __slots__ = ("body", "counter", "ends", "frame", "node")
 
-    def __init__(self, frame: Frame, node: LoopNode, run: RunBlock, counter: Counter | None = None) -> None:
+    def __init__(self, frame: Frame, node: LoopNode, body: Callable[[], None], counter: Counter | None = None) -> None:
         self.frame = frame
         self.node = node
-        self.run = run
+        self.body = body
         self.counter = counter
         self.ends: list[Edge] = []
 
@@ -143,18 +169,21 @@ class _Loop:
             self.ends.append(Edge(end, dict(self.frame.variables)))
             e.move_to(body)
 
-    def translate(self, enter: Callable[[_Loop], None]) -> None:
+    def translate(self, enter: Callable[[_Loop], None]) -> tuple[list[Edge], list[Edge]]:
+        """Gives the paths on which the loop has come to its end, and those that break."""
         frame, node, e = self.frame, self.node, self.frame.e
         e.at(node)
         live = frame.liveness.at_head[node]
         entry = Edge(e.block, {name: value for name, value in frame.variables.items() if name in live})
         changed = frame.liveness.changed_by(node) & live
+        arrays = [name for name in changed if isinstance(entry.variables.get(name), Array)]
+        changed -= {name for name in arrays if not frame.liveness.rebinds(node, name)}  # `a += b` is the same array
         forms = {name: form_of(e, entry.variables.get(name, UNBOUND)) for name in sorted(changed)}
         checkpoint, return_count = e.checkpoint(), len(frame.returns)
         for _ in range(_MOST_ROUNDS):
             header, phis = self._open(entry.variables, forms)
             at_head = dict(frame.variables)
-            exits = _run_body(frame, node, self.run, lambda: enter(self))
+            exits = _run_body(frame, lambda: enter(self), self.body)
             e.at(node)
             latch = None
             if exits.continues:
@@ -163,8 +192,7 @@ class _Loop:
             wider = {} if latch is None else self._widened(forms, at_head, latch.variables)
             if not wider:
                 self._close(header, phis, forms, entry, latch)
-                _finish(frame, node, self.run, self.ends, exits.breaks)
-                return
+                return self.ends, exits.breaks
             forms |= wider
             e.roll_back(checkpoint)
             del frame.returns[return_count:]

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lanewise.frontend import floats, integers, joins, python_numbers, ufuncs
+from lanewise.frontend.arrays import ArrayLike
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import Partial, not_none
 from lanewise.frontend.ranges import Range
@@ -70,6 +71,10 @@ def binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:
     result: Value | None
     if isinstance(left, Scalar) and isinstance(right, Scalar):
         result = _scalar_binary(e, symbol, left, right)
+    elif isinstance(left, ArrayLike) or isinstance(right, ArrayLike):
+        from lanewise.frontend.array_operators import array_binary
+
+        result = array_binary(e, symbol, left, right)
     elif isinstance(left, Tuple) and isinstance(right, Tuple) and symbol in ("<", "<=", ">", ">="):
         result = _ordered(e, symbol, left, right)
     else:
@@ -81,6 +86,10 @@ def binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:
 
 def augmented(e: Emitter, symbol: str, left: Value, right: Value) -> Value:
     left, right = not_none(e, left), not_none(e, right)
+    if isinstance(left, ArrayLike):
+        from lanewise.frontend.array_operators import array_augmented
+
+        return array_augmented(e, symbol, left, right)
     return left.augmented(e, symbol, right) or binary(e, symbol, left, right)
 
 
@@ -93,6 +102,10 @@ def unary(e: Emitter, symbol: str, operand: Value) -> Value:
             result = python_numbers.unary(e, symbol, operand)
         elif result is None:
             result = ufuncs.apply(e, ufunc, operand)
+    elif isinstance(operand, ArrayLike):
+        from lanewise.frontend.array_operators import array_unary
+
+        result = array_unary(e, symbol, operand)
     else:
         result = operand.unary(e, symbol)
     if result is None:
@@ -124,6 +137,8 @@ def contains(e: Emitter, container: Value, item: Value) -> ir.Value:
         if item.kind.is_float:
             return e.both(inside, e.negation(floats.remainder(e, item, constant(item.kind.cls(1))).truth(e)))
         return inside
+    if isinstance(container, ArrayLike):
+        return e.invoke(Known(np.any), [binary(e, "==", container, item)], {}).truth(e)
     text, part = e.constant_of(container), e.constant_of(item)
     if isinstance(text, str) and isinstance(part, str):
         return truth_constant(part in text)

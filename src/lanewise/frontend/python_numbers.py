@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 
-from lanewise.frontend import floats, integers, routines
+from lanewise.frontend import floats, integers
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.scalars import EXACT_IN_DOUBLE, Scalar, constant, convert, number
@@ -16,6 +16,7 @@ from lanewise.ir.instructions import Site
 from lanewise.ir.ops import Op
 from lanewise.ir.predicates import swapped
 from lanewise.ir.types import I64
+from lanewise.library import routines
 from lanewise.numeric.bits import is_power_of_two
 from lanewise.numeric.kinds import BOOL, FLOAT, INT, UINT64
 

@@ -59,6 +59,21 @@ class Range(Value):
         return Scalar(INT, e.apply(ops.ADD, self.start.ir, offset), low, high)
 
 
+class Grid(Value):
+    """What `np.ndindex` gives."""
+
+    __slots__ = ("shape",)
+
+    def __init__(self, shape: list[Scalar]) -> None:
+        self.shape = shape
+
+    def describe(self) -> str:
+        return "np.ndindex()"
+
+    def kept(self, e: Emitter) -> Value:
+        raise e.error("a kernel can't keep what np.ndindex() gives", fix="call it in the `for` statement")
+
+
 class RangeForm(Form):
     __slots__ = ()
 

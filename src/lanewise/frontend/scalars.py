@@ -9,7 +9,7 @@ from typing import TypeGuard
 import numpy as np
 
 from lanewise.frontend.emitter import Emitter, truth_constant
-from lanewise.frontend.promotion import meeting
+from lanewise.frontend.promotion import meeting, promoted
 from lanewise.frontend.values import Form, Value
 from lanewise.ir import ops, types
 from lanewise.ir import values as ir
@@ -101,6 +101,11 @@ def as_python(e: Emitter, x: Scalar) -> Scalar:
         warn_if_widened(e, x, INT)
         return Scalar(INT, resized(e, x, types.I64), x.low, x.high)
     return convert(e, x, FLOAT if x.kind.is_float else BOOL)
+
+
+def as_numpy(e: Emitter, x: Scalar) -> Scalar:
+    """A number as NumPy takes it on its own: a Python int is an int64, and a Python float a float64."""
+    return convert(e, x, promoted([x.kind]))
 
 
 def convert(e: Emitter, x: Scalar, kind: ScalarKind) -> Scalar:

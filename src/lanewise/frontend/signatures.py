@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.frontend.arrays import Array, Element, Memory, NumberElement, Owner, dense_strides, extent
+from lanewise.frontend.arrays import Array, Memory, Owner, dense_strides, element_of, extent
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import form_of
 from lanewise.frontend.paths import Path
@@ -92,21 +92,13 @@ class Signature:
             strides = [Scalar(INT, self._argument(I64, f"{name}.stride{axis}")) for axis in axes]
         else:
             strides = dense_strides(e, extents, kind.element.itemsize, kind.layout)
-        self.owners.append(Owner())
+        self.owners.append(Owner(exclusive=not self.overlapping))
         disjoint = not self.overlapping or kind.layout != "strided"
         memory = Memory(base, extents, strides, kind.layout, self.owners[-1], truth_constant(kind.writable), disjoint)
-        return Array(_element_of(kind.element), memory)
+        return Array(element_of(kind.element), memory)
 
     def _argument(
         self, type: Type, name: str, noalias: bool = False, limits: tuple[int, int] | None = None
     ) -> Argument:
         self.function.arguments.append(Argument(type, name, noalias, limits))
         return self.function.arguments[-1]
-
-
-def _element_of(kind: ScalarKind | FixedKind) -> Element:
-    if isinstance(kind, ScalarKind):
-        return NumberElement(kind)
-    from lanewise.frontend import fixed
-
-    return fixed.element_of(kind)

@@ -6,12 +6,12 @@ import ast
 import builtins
 from typing import NoReturn
 
-from lanewise.frontend import integers, loops, operators
+from lanewise.frontend import indexing, integers, loops, operators
+from lanewise.frontend.arrays import Array, ArrayLike
 from lanewise.frontend.emitter import Diverged
 from lanewise.frontend.expressions import SYMBOLS, condition, evaluate, inner_function, operand, unpacked
 from lanewise.frontend.frames import Frame
 from lanewise.frontend.joins import RESULT, Edge, join, not_none
-from lanewise.frontend.messages import text_of
 from lanewise.frontend.scalars import Scalar, constant, warn_of_wrap
 from lanewise.frontend.syntax import FunctionNode
 from lanewise.frontend.tuples import Tuple
@@ -95,7 +95,16 @@ def _assignment(frame: Frame, node: ast.Assign | ast.AnnAssign) -> None:
     if node.value is None:
         return
     value = evaluate(frame, node.value)
-    for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    if isinstance(value, ArrayLike) and len(targets) == 1 and isinstance(targets[0], ast.Name):
+        # A short-lived variable needn't be in memory: its expression is fused into those that use it.
+        name = targets[0].id
+        if (waiting := value.held(frame.e, frame.liveness.arithmetic_uses(node, name))) is not None:
+            frame.variables[name] = waiting
+            return
+    if len(targets) > 1 or isinstance(targets[0], ast.Tuple | ast.List):
+        value = value.kept(frame.e) if isinstance(value, ArrayLike | Tuple) else value
+    for target in targets:
         if isinstance(target, ast.Name) and target.id in frame.liveness.read(node):
             _warn_if_accumulated(frame, value)
         assign(frame, target, value)
@@ -108,7 +117,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Subscript):
         container, index = operand(frame, target.value), operand(frame, target.slice)
         e.at(target)
-        container.set_item(e, index, not_none(e, value))
+        indexing.set_item(e, container, index, not_none(e, value))
     elif isinstance(target, ast.Tuple | ast.List):
         e.at(target)
         for each, item in zip(target.elts, _items(frame, not_none(e, value), target.elts), strict=True):
@@ -151,7 +160,10 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
     elif isinstance(target, ast.Subscript):
         container, index = operand(frame, target.value), operand(frame, target.slice)
         e.at(target)
-        container.set_item(e, index, updated(container.item(e, index)))
+        current = indexing.get_item(e, container, index)
+        value = updated(current)
+        if not (isinstance(value, Array) and isinstance(container, Array) and value.memory is container.memory):
+            indexing.set_item(e, container, index, value)
     else:
         raise e.error("a kernel can't assign to an attribute")
 
@@ -202,6 +214,8 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
 
 
 def _site(frame: Frame, cls: Value, arguments: list[Value]) -> tuple[Site, list[ir.Value]]:
+    from lanewise.frontend.messages import text_of
+
     e = frame.e
     if not (isinstance(cls, Known) and isinstance(cls.value, type) and issubclass(cls.value, BaseException)):
         raise e.error(f"{cls.describe()} isn't an exception class", fix='write raise ValueError("...")')

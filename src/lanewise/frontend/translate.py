@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Sequence
 from types import FunctionType
 
@@ -9,7 +10,7 @@ from lanewise.errors import CompileError
 from lanewise.frontend import calls
 from lanewise.frontend.builtins import table
 from lanewise.frontend.captures import Captures, NeededAsConstant
-from lanewise.frontend.emitter import Diverged, Emitter, location_of
+from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce, location_of
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Variables, not_none
 from lanewise.frontend.paths import Path
@@ -44,11 +45,15 @@ def translate(
     the caller promises that no array that is written overlaps another, or itself.
     """
     syntax = syntax_of(definition.function)
+    eager: set[ast.AST] = set()
     while True:
         try:
-            return Translator(syntax, variable, overlapping, has_fma).translate(definition, kinds)
+            return Translator(syntax, variable, eager, overlapping, has_fma).translate(definition, kinds)
         except NeededAsConstant as needed:
             variable -= {needed.path}
+        except NeededAtOnce as needed:
+            assert needed.node not in eager
+            eager.add(needed.node)
         except RecursionError:
             raise syntax.error(syntax.node, "this kernel is nested too deeply", "split up its longest part") from None
 
@@ -56,7 +61,9 @@ def translate(
 class Translator(Emitter):
     __slots__ = ("call_count", "captures", "signature", "stack")
 
-    def __init__(self, syntax: Syntax, variable: frozenset[Path], overlapping: bool, has_fma: bool) -> None:
+    def __init__(
+        self, syntax: Syntax, variable: frozenset[Path], eager: set[ast.AST], overlapping: bool, has_fma: bool
+    ) -> None:
         module = Module()
         function = module.add(Function(getattr(syntax.node, "name", "lambda"), VOID, []))
         super().__init__(module, function.add_block("entry"), syntax, has_fma)
@@ -64,6 +71,7 @@ class Translator(Emitter):
         self.captures = Captures(self.signature, variable)
         self.stack: list[FunctionNode] = []
         self.call_count = 0
+        self.eager = eager
 
     def translate(self, definition: Definition, kinds: Sequence[Kind]) -> Translation:
         node, signature = self.syntax.node, self.signature
@@ -154,18 +162,15 @@ class Translator(Emitter):
         self.call_count += 1
         if self.call_count > _MOST_CALLS:
             raise self.error(f"this kernel is too large: inlining it takes more than {_MOST_CALLS} calls")
-        caller = self.syntax, self.node, self.loc, self.in_library, self.float_flags
-        self.in_library, self.float_flags = is_library, float_flags
         if not is_library:
-            self.syntax = syntax
+            frame.variables = {name: value.kept(self) for name, value in frame.variables.items()}
         try:
-            return self._run(frame, node)
+            with self.as_in((self.syntax if is_library else syntax, self.node, self.loc, is_library, float_flags)):
+                return self._run(frame, node)
         except CompileError as error:
             if not is_library:
-                error.callers.append((caller[0].filename, caller[1].lineno))
+                error.callers.append((self.syntax.filename, self.node.lineno))
             raise
-        finally:
-            self.syntax, self.node, self.loc, self.in_library, self.float_flags = caller
 
     def _run(self, frame: Frame, node: FunctionNode) -> Value:
         if not self.in_library:

@@ -52,6 +52,10 @@ class Tuple(Value):
             return super().form(e)
         return TupleForm([joins.form_of(e, item) for item in self.items], self.cls)
 
+    def kept(self, e: Emitter) -> Value:
+        items = tuple(item.kept(e) for item in self.items)
+        return self if items == self.items else Tuple(items, self.cls)
+
     def truth(self, e: Emitter) -> ir.Value:
         return truth_constant(bool(self.items))
 

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.frontend import floats, integers, routines
+from lanewise.frontend import floats, integers
 from lanewise.frontend.elementary import elementary
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ZERO, chosen, compared, is_equal
@@ -18,6 +18,7 @@ from lanewise.frontend.scalars import Scalar, boolean, constant, convert, number
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.ops import Op
+from lanewise.library import routines
 from lanewise.numeric.kinds import BOOL_, INT, UINT8, UINT64, ScalarKind, dtype_kind
 
 # Takes the emitter and operands that have been converted to the kinds of the ufunc's loop.

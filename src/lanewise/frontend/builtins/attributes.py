@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.frontend import floats, operators
-from lanewise.frontend.arrays import Array, size_of
+from lanewise.frontend.arrays import ArrayLike, NumberElement, size_of
 from lanewise.frontend.builtins.table import attribute_of, method_of
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import times
@@ -15,12 +15,18 @@ from lanewise.ir import values as ir
 from lanewise.ir.builder import i64
 from lanewise.numeric.kinds import BOOL, FLOAT, INT
 
-attribute_of(Array, "shape")(lambda e, a: Tuple(a.shape))
-attribute_of(Array, "ndim")(lambda e, a: constant(len(a.shape)))
-attribute_of(Array, "size")(lambda e, a: size_of(e, a.shape))
-attribute_of(Array, "itemsize")(lambda e, a: constant(a.element.kind.itemsize))
-attribute_of(Array, "nbytes")(lambda e, a: times(e, size_of(e, a.shape), constant(a.element.kind.itemsize)))
-attribute_of(Array, "T")(lambda e, a: a.with_axes(a.axes[::-1]))
+attribute_of(ArrayLike, "shape")(lambda e, a: Tuple(a.shape))
+attribute_of(ArrayLike, "ndim")(lambda e, a: constant(len(a.shape)))
+attribute_of(ArrayLike, "size")(lambda e, a: size_of(e, a.shape))
+attribute_of(ArrayLike, "itemsize")(lambda e, a: constant(a.element.kind.itemsize))
+attribute_of(ArrayLike, "nbytes")(lambda e, a: times(e, size_of(e, a.shape), constant(a.element.kind.itemsize)))
+
+
+@attribute_of(ArrayLike, "dtype")
+def _array_dtype(e: Emitter, a: ArrayLike) -> Value:
+    if not isinstance(a.element, NumberElement):
+        raise e.error(f"{a.describe()} has no dtype", fix="use .format")
+    return Known(a.element.kind.dtype)
 
 
 @attribute_of(Scalar, "real")

@@ -6,19 +6,20 @@ import math
 from collections.abc import Callable
 from functools import partial, reduce
 
-from lanewise.frontend import floats, operators, python_numbers, routines
+from lanewise.frontend import floats, operators, python_numbers
 from lanewise.frontend.builtins.python import to_float, to_int
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.elementary import elementary
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO
-from lanewise.frontend.scalars import Scalar, boolean, constant, convert, integer, narrowest_float
+from lanewise.frontend.scalars import Scalar, boolean, constant, convert, integer, narrowest_float, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.ops import Op
-from lanewise.numeric.kinds import BOOL, FLOAT, INT
+from lanewise.library import routines
+from lanewise.numeric.kinds import BOOL, FLOAT, INT, UINT64
 
 # Where a function is defined, as a comparison that a NaN passes: whether it is of the magnitude, how, and with what.
 _DOMAINS = {
@@ -159,13 +160,20 @@ def _isclose(e: Emitter, a: Value, b: Value, *, rel_tol: Value | None = None, ab
     return e.inline(routines.is_close, *(_real(e, each) for each in (a, b, rel_tol or constant(1e-9), abs_tol)))
 
 
-def _on_magnitudes(routine: Callable[[int, int], int], start: Scalar, e: Emitter, *values: Value) -> Value:
-    magnitudes = [operators.unary(e, "abs", integer(e, value, "the argument")) for value in values]
-    return reduce(partial(e.inline, routine), magnitudes) if values else start
+@implements(math.gcd)
+def _gcd(e: Emitter, *values: Value) -> Value:
+    magnitudes: list[Value] = [convert(e, _magnitude(e, value), UINT64) for value in values]
+    return to_int(e, reduce(partial(e.inline, routines.gcd), magnitudes)) if values else ZERO
 
 
-implements(math.gcd)(partial(_on_magnitudes, routines.gcd, ZERO))
-implements(math.lcm)(partial(_on_magnitudes, routines.lcm, ONE))
+@implements(math.lcm)
+def _lcm(e: Emitter, *values: Value) -> Value:
+    magnitudes: list[Value] = [_magnitude(e, value) for value in values]
+    return reduce(partial(e.inline, routines.lcm), magnitudes) if values else ONE
+
+
+def _magnitude(e: Emitter, value: Value) -> Scalar:
+    return number(e, operators.unary(e, "abs", integer(e, value, "the argument")))
 
 
 @implements(math.isqrt)

@@ -8,29 +8,14 @@ import numpy as np
 
 from lanewise.frontend.allocation import allocate, fill
 from lanewise.frontend.arrays import Array, Element, NumberElement
-from lanewise.frontend.builtins.numpy_scalars import as_numpy, dtype_argument
+from lanewise.frontend.builtins.arguments import array_argument, dtype_argument, layout_argument
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO
-from lanewise.frontend.scalars import Scalar, convert, number
+from lanewise.frontend.scalars import Scalar, as_numpy, convert, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Value
 from lanewise.numeric.kinds import Layout
-
-
-def array_argument(e: Emitter, value: Value) -> Array:
-    if not isinstance(value, Array):
-        raise e.error(f"expected an array, not {value.describe()}")
-    return value
-
-
-def _layout(e: Emitter, order: Value, like: Array | None = None) -> Layout:
-    name = ("C" if like is None else "K") if order is NONE else e.constant_of(order)
-    if like is not None and name in ("K", "A"):
-        return "F" if like.layout == "F" else "C"
-    if name not in ("C", "F"):
-        raise e.error("order must be 'C' or 'F'")
-    return "C" if name == "C" else "F"
 
 
 def _filled(e: Emitter, element: Element, shape: Value, layout: Layout, value: Value | None) -> Array:
@@ -44,7 +29,7 @@ def _filled(e: Emitter, element: Element, shape: Value, layout: Layout, value: V
 
 
 def _new(value: Value | None, e: Emitter, shape: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
-    return _filled(e, NumberElement(dtype_argument(e, dtype)), shape, _layout(e, order), value)
+    return _filled(e, NumberElement(dtype_argument(e, dtype)), shape, layout_argument(e, order), value)
 
 
 def _new_like(
@@ -52,7 +37,7 @@ def _new_like(
 ) -> Value:
     like = array_argument(e, a)
     element = like.element if dtype is NONE else NumberElement(dtype_argument(e, dtype))
-    return _filled(e, element, Tuple(like.shape) if shape is NONE else shape, _layout(e, order, like), value)
+    return _filled(e, element, Tuple(like.shape) if shape is NONE else shape, layout_argument(e, order, like), value)
 
 
 implements(np.empty)(partial(_new, None))
@@ -66,7 +51,7 @@ implements(np.ones_like)(partial(_new_like, ONE))
 @implements(np.full)
 def _full(e: Emitter, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
     kind = as_numpy(e, number(e, fill_value)).kind if dtype is NONE else dtype_argument(e, dtype)
-    return _filled(e, NumberElement(kind), shape, _layout(e, order), fill_value)
+    return _filled(e, NumberElement(kind), shape, layout_argument(e, order), fill_value)
 
 
 @implements(np.full_like)

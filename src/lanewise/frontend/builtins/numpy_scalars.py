@@ -8,39 +8,26 @@ from functools import partial
 import numpy as np
 
 from lanewise.frontend import floats, integers, operators, ufuncs
-from lanewise.frontend.builtins.table import implements
+from lanewise.frontend.array_operators import ufunc_call
+from lanewise.frontend.arrays import ArrayLike
+from lanewise.frontend.assignment import store_result
+from lanewise.frontend.builtins.arguments import array_argument, dtype_argument, function_and_method, number_kind_of
+from lanewise.frontend.builtins.table import implements, method_of
+from lanewise.frontend.elementwise import mapped
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ZERO
 from lanewise.frontend.joins import RESULT, common_form
 from lanewise.frontend.promotion import promoted
-from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
+from lanewise.frontend.scalars import Scalar, as_numpy, constant, convert, integer, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.ir import ops
-from lanewise.numeric.kinds import NUMPY_KINDS, ScalarKind, dtype_kind
-
-
-def dtype_argument(e: Emitter, value: Value) -> ScalarKind:
-    """What `dtype=value` means."""
-    given = e.constant_of(value)
-    try:
-        dtype = np.dtype(given) if isinstance(given, type | str | np.dtype | None) else None
-    except TypeError:
-        dtype = None
-    if dtype is None:
-        raise e.error(f"{value.describe()} isn't a dtype")
-    kind = dtype_kind(dtype)
-    if kind is None:
-        raise e.error(f"kernels don't support the dtype {dtype}", fix="use bool, an integer type, float32 or float64")
-    return kind
-
-
-def as_numpy(e: Emitter, x: Scalar) -> Scalar:
-    """A number as NumPy takes it on its own: a Python int is an int64, and a Python float a float64."""
-    return convert(e, x, promoted([x.kind]))
+from lanewise.numeric.kinds import NUMPY_KINDS, ScalarKind
 
 
 def _construct(kind: ScalarKind, e: Emitter, value: Value = ZERO, /) -> Value:
+    if isinstance(value, ArrayLike):
+        return mapped(e, partial(_construct, kind, e), [value])
     if not isinstance(value, Scalar):
         value = number(e, e.invoke(Known(int if kind.is_integer else float), [value], {}))
     if value.kind is kind and value.wrapped is not None:
@@ -53,23 +40,35 @@ for _kind in NUMPY_KINDS:
 
 
 @implements(np.ufunc)
-def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
-    name = f"np.{ufunc.__name__}"
+def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value, out: Value = NONE) -> Value:
     if ufunc is not np.divmod and not ufuncs.is_supported(ufunc):
         raise e.error(f"the ufunc {ufunc.__name__} isn't supported in a kernel", fix="write it as a Python function")
-    if len(operands) != ufunc.nin:
-        raise e.error(f"{name}() takes {ufunc.nin} arguments in a kernel")
+    if len(operands) == ufunc.nin + 1 and out is NONE:
+        operands, out = operands[:-1], operands[-1]
+    if len(operands) != ufunc.nin or (ufunc is np.divmod and out is not NONE):
+        raise e.error(f"np.{ufunc.__name__}() takes {ufunc.nin} operands")
     if ufunc is np.divmod:
         return Tuple([_ufunc(e, each, *operands) for each in (np.floor_divide, np.remainder)])
-    numbers = [number(e, each) for each in operands]
-    result = operators.folded(e, ufunc, *numbers) or ufuncs.apply(e, ufunc, *numbers)
-    if result is None:
-        raise e.error(f"{name}() isn't supported for {' and '.join(each.describe() for each in operands)}")
-    return result
+    if ufunc is np.power and isinstance(operands[1], Scalar) and operands[1].constant == 0.5:
+        # For this exponent the ufunc, unlike `**` on numbers, takes a plain square root.
+        return _into(e, out, _ufunc(e, np.sqrt, _ufunc(e, np.multiply, operands[0], constant(operands[1].kind.cls(1)))))
+    return _into(e, out, ufunc_call(e, ufunc, *operands))
 
 
-@implements(np.round, np.around)
+def _into(e: Emitter, out: Value, result: Value) -> Value:
+    if out is NONE:
+        return result
+    target = array_argument(e, out).in_memory(e)
+    target.require_writable(e)
+    return store_result(e, target, result)
+
+
+@function_and_method("round", "around")
 def _round(e: Emitter, a: Value, decimals: Value = ZERO) -> Value:
+    return mapped(e, lambda x: _round_number(e, x, decimals), [a])
+
+
+def _round_number(e: Emitter, a: Value, decimals: Value) -> Value:
     x = as_numpy(e, number(e, a))
     digits = e.constant_of(integer(e, decimals, "decimals"))
     if not isinstance(digits, int) or (digits < 0 and not x.kind.is_float) or abs(digits) > 22:
@@ -84,7 +83,14 @@ def _round(e: Emitter, a: Value, decimals: Value = ZERO) -> Value:
 
 
 @implements(np.clip)
-def clip(e: Emitter, a: Value, a_min: Value = NONE, a_max: Value = NONE) -> Value:
+def _clip(e: Emitter, a: Value, a_min: Value = NONE, a_max: Value = NONE, out: Value = NONE) -> Value:
+    return _into(e, out, mapped(e, partial(_clip_number, e), [a, a_min, a_max]))
+
+
+method_of(ArrayLike, "clip")(lambda e, a, min=NONE, max=NONE, out=NONE: _clip(e, a, min, max, out))
+
+
+def _clip_number(e: Emitter, a: Value, a_min: Value, a_max: Value) -> Value:
     x = as_numpy(e, number(e, a))
     low, high = (None if limit is NONE else number(e, limit) for limit in (a_min, a_max))
     kind = promoted([each.kind for each in (x, low, high) if each is not None])
@@ -101,16 +107,22 @@ def clip(e: Emitter, a: Value, a_min: Value = NONE, a_max: Value = NONE) -> Valu
     return x
 
 
+def _dtype_of(e: Emitter, value: Value) -> object:
+    if isinstance(value, Scalar):
+        return value.kind.cls()
+    return (number_kind_of(e, value) if isinstance(value, ArrayLike) else dtype_argument(e, value)).dtype
+
+
 def _of_constants(function: Callable[..., object], e: Emitter, *arguments: Value) -> Value:
     """A function of dtypes, which is run at compile time."""
-    dtypes = [each.kind.dtype if isinstance(each, Scalar) else dtype_argument(e, each).dtype for each in arguments]
+    dtypes = [_dtype_of(e, each) for each in arguments]
     try:
         return e.lift(function(*dtypes))
     except (TypeError, ValueError) as error:
         raise e.error(str(error)) from None
 
 
-for _function in (np.dtype, np.finfo, np.iinfo, np.promote_types):
+for _function in (np.dtype, np.finfo, np.iinfo, np.promote_types, np.result_type):
     implements(_function)(partial(_of_constants, _function))
 
 

@@ -6,8 +6,8 @@ from functools import partial, reduce
 
 import numpy as np
 
-from lanewise.frontend import floats, integers, operators, routines
-from lanewise.frontend.arrays import Array, NumberElement
+from lanewise.frontend import floats, integers, operators
+from lanewise.frontend.arrays import ArrayLike, NumberElement
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ONE, ZERO
@@ -18,6 +18,7 @@ from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Sequence, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.library import routines
 from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT, INT
 
 
@@ -157,7 +158,7 @@ def _type(e: Emitter, value: Value, /) -> Known:
         return Known(value.cls)
     if isinstance(value, Known):
         return Known(type(value.value))
-    if isinstance(value, Array) and isinstance(value.element, NumberElement):
+    if isinstance(value, ArrayLike) and isinstance(value.element, NumberElement):
         return Known(np.ndarray)
     if isinstance(value, Text | Range):
         return Known(str if isinstance(value, Text) else range)
@@ -193,6 +194,11 @@ class Iterator(Value):
         return self.items
 
 
+def _settled(e: Emitter, iterable: Value) -> Sequence:
+    """The items, safe from the stores of the loop that runs over them."""
+    return (iterable if isinstance(iterable, Iterator) else iterable.kept(e)).sequence(e)
+
+
 def _iterator(name: str, items: Sequence, *sources: Value) -> Value:
     """Over tuples it is a tuple, which a loop unrolls, since their items may differ in type."""
     if all(isinstance(source, Tuple) for source in sources):
@@ -202,7 +208,7 @@ def _iterator(name: str, items: Sequence, *sources: Value) -> Value:
 
 @implements(enumerate)
 def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
-    inner, first = iterable.sequence(e), integer(e, start, "enumerate()'s start")
+    inner, first = _settled(e, iterable), integer(e, start, "enumerate()'s start")
 
     def item(position: Scalar) -> Value:
         return Tuple([operators.binary(e, "+", position, first), inner.item(position)])
@@ -214,7 +220,7 @@ def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
 def _zip(e: Emitter, first: Value, /, *rest: Value, strict: Value = NONE) -> Value:
     if strict.truth(e) is not ir.FALSE:
         raise e.error("zip(strict=True) isn't supported in a kernel", fix="compare the lengths first")
-    inners = [each.sequence(e) for each in (first, *rest)]
+    inners = [_settled(e, each) for each in (first, *rest)]
     length = reduce(partial(integers.least, e), (inner.length for inner in inners))
     items = Sequence(length, lambda position: Tuple([inner.item(position) for inner in inners]))
     return _iterator("zip", items, first, *rest)
@@ -230,7 +236,7 @@ def _reversed(e: Emitter, sequence: Value, /) -> Value:
         and min(sequence.start.low, sequence.stop.low) > INT.low
     ):
         return Range(integers.minus(e, sequence.stop, ONE), integers.minus(e, sequence.start, ONE), constant(-1))
-    inner = sequence.sequence(e)
+    inner = _settled(e, sequence)
     last = integers.minus(e, inner.length, ONE)
 
     def item(position: Scalar) -> Value:

@@ -16,19 +16,22 @@ AnyHandler = TypeVar("AnyHandler", bound=Handler)
 _FUNCTIONS: dict[object, Handler] = {}
 _ATTRIBUTES: dict[tuple[type[Value], str], Handler] = {}
 
+_NUMPY_MODULES = tuple(
+    f"numpy_{name}" for name in ("scalars", "arrays", "reductions", "shapes", "formulas", "searching")
+)
 # For each package, our modules that hold its handlers, the most used first.
 _MODULES = {
     "builtins": ("python",),
     "math": ("math_module",),
-    "numpy": ("numpy_scalars", "numpy_arrays"),
+    "numpy": _NUMPY_MODULES,
     "lanewise": ("python", "numpy_scalars"),
 }
-_ATTRIBUTE_MODULES = ("attributes",)
+_ATTRIBUTE_MODULES = ("attributes", *_NUMPY_MODULES)
 
 _ADVICE = {
     "print": "return the values, or store them in an array",
     "list": "use an array",
-    "sorted": "sort an array outside the kernel",
+    "sorted": "use np.sort",
 }
 
 
@@ -66,7 +69,8 @@ def function(target: object) -> Method | None:
     if not isinstance(target, Hashable) or isinstance(target, str):
         return None
     package, name = _package_of(target), getattr(target, "__name__", "")
-    keys = (np.ufunc if isinstance(target, np.ufunc) else target, f"lanewise.{name}" if package == "lanewise" else None)
+    is_elementwise = isinstance(target, np.ufunc) and target.signature is None
+    keys = (np.ufunc if is_elementwise else target, f"lanewise.{name}" if package == "lanewise" else None)
     for module in (None, *_MODULES.get(package, ())):
         if module is not None:
             importlib.import_module(f"{__package__}.{module}")

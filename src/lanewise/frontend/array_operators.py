@@ -1,0 +1,66 @@
+"""Operators and ufuncs on arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from lanewise.frontend import assignment, elementwise, ufuncs
+from lanewise.frontend.arrays import ArrayLike
+from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.operators import BINARY, UNARY, binary, folded, unary
+from lanewise.frontend.scalars import Scalar, convert
+from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.values import Known, Value
+from lanewise.numeric.kinds import INT, ScalarKind
+
+
+def ufunc_call(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
+    """A ufunc of numbers or arrays."""
+    operands = tuple(assignment.array_from(e, x) if isinstance(x, Tuple) else x for x in operands)
+    if any(isinstance(x, ArrayLike) for x in operands):
+        return elementwise.mapped(e, partial(ufunc_call, e, ufunc), _with_numbers_converted(e, ufunc, operands))
+    numbers = [x for x in operands if isinstance(x, Scalar)]
+    if len(numbers) < len(operands):
+        symbol = next((symbol for symbol, (_, own) in (*BINARY.items(), *UNARY.items()) if own is ufunc), None)
+        if symbol is not None:
+            return binary(e, symbol, *operands) if ufunc.nin == 2 else unary(e, symbol, *operands)
+    result = (folded(e, ufunc, *numbers) or ufuncs.apply(e, ufunc, *numbers)) if len(numbers) == ufunc.nin else None
+    if result is None:
+        raise e.error(f"np.{ufunc.__name__}() isn't supported for {' and '.join(x.describe() for x in operands)}")
+    return result
+
+
+def array_binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:
+    if symbol == "@":
+        return e.invoke(Known(np.matmul), [left, right], {})
+    if symbol == "**" and isinstance(left, ArrayLike) and isinstance(right, Scalar) and right.kind.is_python:
+        is_float = isinstance(left.element.kind, ScalarKind) and left.element.kind.is_float
+        if right.constant == 2 and right.kind is INT:
+            return ufunc_call(e, np.square, left)
+        if right.constant == 0.5 and is_float:
+            return ufunc_call(e, np.sqrt, left)
+    return ufunc_call(e, BINARY[symbol][1], left, right)
+
+
+def _with_numbers_converted(e: Emitter, ufunc: np.ufunc, operands: Sequence[Value]) -> Sequence[Value]:
+    """Convert Python ints ahead of the loop, since one that doesn't fit raises even if the arrays are empty."""
+    given = [x.element.kind if isinstance(x, ArrayLike) else getattr(x, "kind", None) for x in operands]
+    kinds = tuple(kind for kind in given if isinstance(kind, ScalarKind))
+    if INT not in kinds or len(kinds) < len(given) or ufunc.__name__ in ufuncs.RELATIONS:
+        return operands
+    wanted = ufuncs.loop_kinds(e, ufunc, kinds) or kinds
+    pairs = zip(operands, wanted, strict=False)
+    return [convert(e, x, kind) if isinstance(x, Scalar) and x.kind is INT else x for x, kind in pairs]
+
+
+def array_unary(e: Emitter, symbol: str, operand: ArrayLike) -> Value:
+    return elementwise.mapped(e, partial(unary, e, symbol), [operand])
+
+
+def array_augmented(e: Emitter, symbol: str, left: ArrayLike, right: Value) -> Value:
+    target = left.in_memory(e)
+    target.require_writable(e)
+    return assignment.store_result(e, target, binary(e, symbol, target, right))

@@ -1,0 +1,146 @@
+"""NumPy's functions that sort, search and select. The loops are in `library/searching.py`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from lanewise.frontend import integers, operators, reshaping
+from lanewise.frontend.allocation import checked_shape, new_array
+from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, dense_strides
+from lanewise.frontend.builtins.arguments import array_argument, axis_argument, function_and_method, number_kind_of
+from lanewise.frontend.builtins.numpy_reductions import along, reduced
+from lanewise.frontend.builtins.table import implements, method_of
+from lanewise.frontend.elementwise import Computed, copied, mapped
+from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.integers import ONE, ZERO, compared
+from lanewise.frontend.promotion import promoted
+from lanewise.frontend.ranges import MINUS_ONE
+from lanewise.frontend.scalars import Scalar, constant, convert, number
+from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.values import NONE, Known, Value
+from lanewise.library import reductions, searching
+from lanewise.numeric.kinds import FLOAT64, INT, INT64
+
+
+@implements(np.sort)
+def _sort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
+    """Every kind of sort is stable here."""
+    result = copied(e, array_argument(e, a))
+    if axis is NONE:
+        result, axis = reshaping.flat(e, result).in_memory(e), ZERO
+    _sort_lines(e, result, axis)
+    return result
+
+
+@method_of(ArrayLike, "sort")
+def _sort_in_place(
+    e: Emitter, a: ArrayLike, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE
+) -> Value:
+    array = a.in_memory(e)
+    array.require_writable(e)
+    _sort_lines(e, array, axis)
+    e.note_store()
+    return NONE
+
+
+def _sort_lines(e: Emitter, array: Array, axis: Value) -> None:
+    along(e, [array], axis_argument(e, axis, len(array.shape)), lambda line: e.inline(searching.sort, line))
+
+
+@function_and_method("argsort")
+def _argsort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
+    keys: ArrayLike = array_argument(e, a).in_memory(e)
+    if axis is NONE:
+        keys, axis = reshaping.flat(e, keys), ZERO
+    order = new_array(e, NumberElement(INT64), keys.shape)
+    along(e, [keys, order], axis_argument(e, axis, len(keys.shape)), lambda *lines: e.inline(searching.argsort, *lines))
+    return order
+
+
+@function_and_method("searchsorted")
+def _searchsorted(e: Emitter, a: Value, v: Value, side: Value | None = None) -> Value:
+    haystack, name = array_argument(e, a).in_memory(e), "left" if side is None else e.constant_of(side)
+    if len(haystack.shape) != 1 or name not in ("left", "right"):
+        raise e.error("np.searchsorted() takes a 1-D array, and the side 'left' or 'right'")
+
+    def find(needle: Value) -> Value:
+        if isinstance(needle, Scalar):
+            needle = convert(e, needle, promoted([promoted([needle.kind]), number_kind_of(e, haystack)]))
+        return e.inline(searching.insertion_point, haystack, needle, constant(name == "right"))
+
+    return mapped(e, find, [array_argument(e, v) if isinstance(v, Tuple) else v]).kept(e)
+
+
+@implements(np.unique)
+def _unique(e: Emitter, ar: Value) -> Value:
+    return e.inline(searching.unique, reshaping.flat(e, copied(e, array_argument(e, ar))))
+
+
+@implements(np.median)
+def _median(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+    array = array_argument(e, a)
+    kind = own if (own := number_kind_of(e, array)).is_float else FLOAT64
+
+    def whole(x: ArrayLike, _: Known) -> Value:
+        return e.inline(searching.median, reshaping.flat(e, copied(e, x)), Known(kind.cls))
+
+    return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
+
+
+@implements(np.extract)
+def _extract(e: Emitter, condition: Value, arr: Value) -> Array:
+    mask, source = (reshaping.flat(e, array_argument(e, each)) for each in (condition, arr))
+    sizes = mask.shape[0], source.shape[0]
+    message = "the condition has {0} elements and the array {1}"
+    e.require(compared(e, "le", *sizes), IndexError, message, *(size.ir for size in sizes))
+    count = integers.bounded(convert(e, number(e, e.inline(reductions.count_nonzero, mask)), INT), 0, sizes[0].high)
+    result = new_array(e, source.element, [count])
+    e.inline(searching.extract, mask, source, result)
+    return result
+
+
+@implements(np.flatnonzero)
+def _flatnonzero(e: Emitter, a: Value) -> Array:
+    mask = reshaping.flat(e, array_argument(e, a))
+    return _extract(e, mask, Computed(e, NumberElement(INT64), mask.shape, lambda at, _: convert(e, at[0], INT64)))
+
+
+@function_and_method("nonzero")
+def _nonzero(e: Emitter, a: Value) -> Tuple:
+    array = array_argument(e, a)
+    if not array.shape:
+        raise e.error("np.nonzero() needs an array of at least one dimension")
+    positions = _flatnonzero(e, array)
+    if len(array.shape) == 1:
+        return Tuple([positions])
+    spans = dense_strides(e, array.shape, 1, "C")
+    return Tuple([_coordinates(e, positions, *pair) for pair in zip(spans, array.shape, strict=True)])
+
+
+def _coordinates(e: Emitter, positions: Array, span: Scalar, extent: Scalar) -> Array:
+    """Along one axis, of positions in C order."""
+
+    def compute(at: Sequence[Scalar], is_regular: bool) -> Value:
+        position = integers.bounded(convert(e, number(e, positions.load(e, at)), INT), 0, INT.high)
+        return convert(e, integers.remainder(e, integers.quotient(e, position, span), extent), INT64)
+
+    return copied(e, Computed(e, positions.element, positions.shape, compute))
+
+
+@implements(np.argwhere)
+def _argwhere(e: Emitter, a: Value) -> Value:
+    return e.invoke(Known(np.stack), [_nonzero(e, a), ONE], {})
+
+
+@implements(np.bincount)
+def _bincount(e: Emitter, x: Value, /, weights: Value = NONE, minlength: Value = ZERO) -> Value:
+    bins = array_argument(e, x).in_memory(e)
+    if len(bins.shape) != 1 or not number_kind_of(e, bins).is_integer:
+        raise e.error(f"np.bincount() takes a 1-D array of integers, not {bins.describe()}")
+    if weights is not NONE:
+        weights = array_argument(e, weights)
+        same = operators.binary(e, "==", Tuple(weights.shape), Tuple(bins.shape)).truth(e)
+        e.require(same, ValueError, "The weights and list don't have the same length.")
+    return e.inline(searching.bincount, bins, weights, checked_shape(e, minlength)[0])

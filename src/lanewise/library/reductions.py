@@ -1,0 +1,155 @@
+"""Reductions and scans of whole arrays, in the kernel language.
+
+An array here may be an expression whose elements are computed as they are read. Indices aren't checked, and a
+recursion on the rank ends when compiling.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+import numpy.typing as npt
+
+from lanewise.library.pairs import exact_sum
+
+# The dtype is whatever the caller's is.
+Array = npt.NDArray[Any]
+Number = Any
+State = TypeVar("State")
+
+# A float sum is taken in blocks of this many partial sums of this many terms each. The order is fixed, whatever the
+# machine's vectors, and as in pairwise summation no term goes through more than a few dozen roundings.
+LANES = 16
+STEPS = 16
+
+
+def fold(step: Callable[[State, Number], State], state: State, a: Array) -> State:
+    for item in a:
+        state = step(state, item) if a.ndim == 1 else fold(step, state, item)
+    return state
+
+
+def sum_in_order(a: Array, number: type) -> Number:
+    return fold(lambda total, x: total + number(x), number(0), a)
+
+
+def product(a: Array, number: type) -> Number:
+    return fold(lambda total, x: total * number(x), number(1), a)
+
+
+def sum_in_lanes(a: Array, number: type) -> Number:
+    if a.ndim > 1:
+        running = (np.float64(0), np.float64(0))
+        for row in a:
+            running = _add(running, sum_in_lanes(row, number))
+        return number(_settle(running))
+    whole = len(a) & -LANES
+    result = number(0)
+    for i in range(whole, len(a)):
+        result += number(a[i])
+    if whole == 0:
+        return result
+    running = (np.float64(result), np.float64(0))
+    for start in range(0, whole, LANES * STEPS):
+        steps = min((whole - start) // LANES, STEPS)
+        block = np.float64(0)
+        for lane in range(LANES):
+            partial = number(0)
+            for step in range(steps):
+                partial += number(a[start + step * LANES + lane])
+            block += partial
+        running = _add(running, block)
+    return number(_settle(running))
+
+
+def sum_compensated(a: Array, number: type) -> Number:
+    """As accurate as `sum_in_lanes`, in less code that runs slower."""
+    return number(_settle(fold(lambda running, x: _add(running, number(x)), (np.float64(0), np.float64(0)), a)))
+
+
+def _add(running: tuple[Number, Number], x: Number) -> tuple[Number, Number]:
+    total, error = exact_sum(running[0], np.float64(x))
+    return total, running[1] + error
+
+
+def _settle(running: tuple[Number, Number]) -> Number:
+    total, error = running
+    return total + error if np.isfinite(total) else total
+
+
+def mean(a: Array, number: type, add_up: Callable[[Array, type], Number]) -> Number:
+    return number(add_up(a, number) / np.int64(a.size))
+
+
+def variance(a: Array, number: type, add_up: Callable[[Array, type], Number], ddof: int) -> Number:
+    deviations = a - mean(a, number, add_up)
+    return number(add_up(np.square(deviations), number) / np.maximum(a.size - ddof, 0))
+
+
+def extreme(a: Array, pick: Callable[[Number, Number], Number]) -> Number:
+    """`pick` is Python's min or max, which vectorize where NumPy's don't. They skip a NaN, so it is looked for too."""
+    start = (_first(a), np.False_)
+    best, has_nan = fold(lambda state, x: (pick(state[0], x), state[1] | (x != x)), start, a)
+    return best * np.nan if isinstance(best, np.floating) and has_nan else best
+
+
+def _first(a: Array) -> Number:
+    return a[0] if a.ndim == 1 else _first(a[0])
+
+
+def position_of_extreme(a: Array, is_better: Callable[[Number, Number], bool]) -> np.int64:
+    """The first NaN, if there is one."""
+    a = np.ravel(a)
+    best, position, has_nan = a[0], 0, np.False_
+    for i in range(len(a)):
+        x = a[i]
+        has_nan |= x != x
+        if is_better(x, best):
+            best, position = x, i
+    if isinstance(best, np.floating) and has_nan:
+        position = 0
+        while a[position] == a[position]:
+            position += 1
+    return np.int64(position)
+
+
+def has(a: Array, truth: bool) -> np.bool_:
+    """Whether any element is true, or is false."""
+    for item in a:
+        if (bool(item) == truth) if a.ndim == 1 else has(item, truth):
+            return np.True_
+    return np.False_
+
+
+def count_nonzero(a: Array) -> np.int64:
+    return fold(lambda count, x: count + np.int64(bool(x)), np.int64(0), a)
+
+
+def accumulate(a: Array, out: Array, combine: Callable[[Number, Number], Number]) -> None:
+    if len(a) > 0:
+        out[0] = running = out.dtype.type(a[0])
+        for i in range(1, len(a)):
+            running = combine(running, out.dtype.type(a[i]))
+            out[i] = running
+
+
+def convolution(first: Array, second: Array, mode: str) -> Array:
+    a, v = (first, second) if len(first) >= len(second) else (second, first)
+    skipped = 0 if mode == "full" else (len(v) - 1) // 2 if mode == "same" else len(v) - 1
+    out = np.empty(len(a) if mode == "same" else len(a) + len(v) - 1 - 2 * skipped, a.dtype)
+    first_whole = min(max(len(v) - 1 - skipped, 0), len(out))
+    last_whole = min(len(a) - skipped, len(out))
+    for i in range(first_whole, last_whole):
+        total = out.dtype.type(0)
+        for k in range(len(v)):
+            total += a[i + skipped - (len(v) - 1) + k] * v[len(v) - 1 - k]
+        out[i] = total
+    for edge in range(first_whole + len(out) - last_whole):
+        i = edge if edge < first_whole else edge - first_whole + last_whole
+        total = out.dtype.type(0)
+        for k in range(max(i + skipped - len(v) + 1, 0), min(i + skipped + 1, len(a))):
+            total += a[k] * v[i + skipped - k]
+        out[i] = total
+    return out

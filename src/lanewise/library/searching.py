@@ -1,0 +1,120 @@
+"""Sorting, searching and selecting, in the kernel language. Indices aren't checked here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lanewise.library.reductions import Array, Number
+
+# Runs this short are sorted by insertion.
+RUN = 12
+
+
+def precedes(a: Number, b: Number) -> np.bool_:
+    """NumPy's order, in which NaN is last."""
+    result: np.bool_ = (a < b) | ((b != b) & (a == a))
+    return result
+
+
+def sort(items: Array) -> None:
+    _merge_sort(items, precedes)
+
+
+def argsort(keys: Array, order: Array) -> None:
+    for i in range(len(order)):
+        order[i] = i
+    _merge_sort(order, lambda i, j: precedes(keys[i], keys[j]))
+
+
+def _merge_sort(items: Array, before: Callable[[Number, Number], np.bool_]) -> None:
+    """Stable, and n log n at worst. Merging takes no branch on the data, which a processor would mispredict."""
+    count = len(items)
+    for start in range(0, count, RUN):
+        for i in range(start + 1, min(start + RUN, count)):
+            item, hole = items[i], i
+            while hole > start and before(item, items[hole - 1]):
+                items[hole] = items[hole - 1]
+                hole -= 1
+            items[hole] = item
+    if count <= RUN:
+        return
+    source, target = items, np.empty_like(items)
+    width, is_home = RUN, True
+    while width < count:
+        for start in range(0, count, 2 * width):
+            _merge(source, target, start, min(start + width, count), min(start + 2 * width, count), before)
+        source, target, is_home = target, source, not is_home
+        width *= 2
+    if not is_home:
+        for i in range(count):
+            items[i] = source[i]
+
+
+def _merge(
+    source: Array, target: Array, start: int, middle: int, stop: int, before: Callable[[Number, Number], np.bool_]
+) -> None:
+    left, right = np.int64(start), np.int64(middle)
+    while (left < middle) & (right < stop):
+        first, second = source[left], source[right]
+        takes_second = before(second, first)
+        target[left + right - middle] = second if takes_second else first
+        right += takes_second
+        left += ~takes_second
+    rest = left if left < middle else right
+    for i in range(left + right - middle, stop):
+        target[i] = source[rest]
+        rest += 1
+
+
+def insertion_point(a: Array, value: Number, after_equals: bool) -> np.int64:
+    low, count = np.int64(0), len(a)
+    while count > 0:
+        half = count >> 1
+        item = a[low + half]
+        goes_right = ~precedes(value, item) if after_equals else precedes(item, value)
+        low = low + count - half if goes_right else low
+        count = half
+    return low
+
+
+def unique(items: Array) -> Array:
+    """Sorts `items` in place. All NaNs count as one."""
+    sort(items)
+    count = min(len(items), 1)
+    for i in range(1, len(items)):
+        if precedes(items[count - 1], items[i]):
+            items[count] = items[i]
+            count += 1
+    return items[:count]
+
+
+def median(items: Array, number: type) -> Number:
+    """Sorts `items` in place."""
+    sort(items)
+    count = len(items)
+    if count == 0 or items[count - 1] != items[count - 1]:
+        return number(np.nan)
+    middle = number(items[count >> 1])
+    return middle if count & 1 else (number(items[(count >> 1) - 1]) + middle) / 2
+
+
+def extract(mask: Array, a: Array, out: Array) -> None:
+    """`out` has room for just the elements whose mask is true."""
+    count = np.int64(0)
+    for i in range(len(mask)):
+        if mask[i]:
+            out[count] = a[i]
+            count += 1
+
+
+def bincount(x: Array, weights: Array | None, length: int) -> Array:
+    if len(x) > 0:
+        if np.min(x) < 0:
+            raise ValueError("'list' argument must have no negative elements")
+        length = max(length, int(np.max(x)) + 1)
+    counts: Array = np.zeros(length, np.int64 if weights is None else np.float64)
+    for i in range(len(x)):
+        counts[x[i]] += 1 if weights is None else weights[i]
+    return counts
