@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from functools import reduce
 from typing import NamedTuple
 
+from lanewise.analysis.branch_weights import UNLIKELY_WEIGHTS
 from lanewise.analysis.polynomial import Atom, Monomial, Polynomial
-from lanewise.analysis.probabilities import UNLIKELY_WEIGHTS
 from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
@@ -215,8 +215,8 @@ class Lanes:
         self._made = made
 
     @contextmanager
-    def only_if(self, condition: Value, chance: float = 0.5) -> Iterator[list[Value]]:
-        """Branches round some code. Values put in the list come out merged with zero."""
+    def only_if(self, condition: Value, chance: float = 0.5, otherwise: Sequence[Value] = ()) -> Iterator[list[Value]]:
+        """Branches round some code. Values put in the list come out merged with `otherwise`, or else with zero."""
         results: list[Value] = []
         with self.scope():
             before, taken = self.builder.block, self.builder.new_block("vector.if")
@@ -227,7 +227,8 @@ class Lanes:
         Builder(before).branch(condition, taken, after, weights_for(chance))
         self.builder.jump(after)
         self.builder.move_to(after)
-        results[:] = [self.builder.phi(value.type, (value, last), (zero(value.type), before)) for value in results]
+        pairs = zip(results, otherwise or [zero(value.type) for value in results], strict=True)
+        results[:] = [self.builder.phi(value.type, (value, last), (other, before)) for value, other in pairs]
 
     def phis(self, values: Sequence[Value], source: Block) -> list[Instr]:
         return [self.builder.phi(value.type, (value, source)) for value in values]

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from lanewise.analysis.alias import Aliases
+from lanewise.analysis.branch_weights import is_unlikely
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.polynomial import Atom, Polynomial
-from lanewise.analysis.probabilities import EdgeProbabilities, is_unlikely
+from lanewise.analysis.probabilities import EdgeProbabilities
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.regions import Irreducible, Item, Repeat, Step, Writer, region_tree, steps_of, walk
 from lanewise.ir import ops

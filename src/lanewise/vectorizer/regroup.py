@@ -94,9 +94,11 @@ def _skip_unwanted(nest: Nest, recipes: list[Recipe], used_after: list[Value]) -
             for recipe in run:
                 if isinstance(recipe, MemoryRecipe) and (isinstance(recipe, UniformLoad) or not varies):
                     recipe.guard = TRUE
-            regrouped.append(Skip(condition, varies, chance, run, []))
+            regrouped.append(Skip(condition, varies, chance, run))
         else:
-            regrouped += run
+            for recipe in run:
+                if not (regrouped and isinstance(regrouped[-1], Skip) and regrouped[-1].take_in(recipe)):
+                    regrouped.append(recipe)
         pending.difference_update(step for recipe in run for step in recipe.outputs)
     used = {*used_after, *(value for recipe in regrouped for value in recipe.inputs)}
     for skip in regrouped:

@@ -12,6 +12,7 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.values import TRUE, Value, zero
 from lanewise.targets import costs
 from lanewise.vectorizer.lanes import Lanes, Parts, Width, weights_for
+from lanewise.vectorizer.recipes.arithmetic import Widen
 from lanewise.vectorizer.recipes.base import Recipe, StepRecipe
 
 
@@ -31,14 +32,27 @@ def every_recipe(recipes: Sequence[Recipe]) -> Iterator[Recipe]:
 
 
 class Skip(Compound):
-    """Runs its body only if the condition holds in some lane. Its outputs are otherwise zero."""
+    """Runs its body only if the condition holds in some lane. Its outputs are otherwise zero, or their `unblended`."""
 
-    def __init__(self, condition: Value, varies: bool, chance: float, body: list[Recipe], outputs: list[Step]) -> None:
+    def __init__(self, condition: Value, varies: bool, chance: float, body: list[Recipe]) -> None:
         super().__init__(body, [condition], [])
-        self.outputs = outputs
         self.condition = condition
         self.varies = varies
         self.chance = chance
+        self.unblended: dict[Step, Value] = {}
+
+    def take_in(self, recipe: Recipe) -> bool:
+        """Moves a blend of the body's result inside, where it too is skipped."""
+        if not isinstance(recipe, Widen) or recipe.step.op is not ops.SELECT:
+            return False
+        condition, _, otherwise = recipe.step.operands
+        inside = [step for each in self.body for step in each.outputs]
+        if condition is not self.condition or otherwise in inside:
+            return False
+        self.body.append(recipe)
+        self.inputs += [value for value in recipe.inputs if value not in inside]
+        self.unblended[recipe.step] = otherwise
+        return True
 
     def _chance_of_running(self, width: Width) -> float:
         return 1 - (1 - self.chance) ** width.trips if self.varies else self.chance
@@ -49,11 +63,16 @@ class Skip(Compound):
 
     def emit(self, lanes: Lanes) -> None:
         is_wanted = lanes.any(lanes.active(self.condition) or () if self.varies else [lanes.scalar(self.condition)])
-        with lanes.only_if(is_wanted, self._chance_of_running(lanes.width)) as results:
+        unblended = {step: lanes.vectors(value) for step, value in self.unblended.items()}
+        otherwise: list[Value] = []
+        with lanes.only_if(is_wanted, self._chance_of_running(lanes.width), otherwise) as results:
             for recipe in self.body:
                 recipe.emit(lanes)
             widths = {step: step in lanes.wide for step in self.outputs}
-            results += _flattened(lanes, widths)
+            for step, is_wide in widths.items():
+                values = _flattened(lanes, {step: is_wide})
+                results += values
+                otherwise += unblended.get(step) or [zero(value.type) for value in values]
         _define(lanes, widths, results)
 
 
