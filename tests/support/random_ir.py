@@ -9,7 +9,7 @@ from lanewise.ir.builder import Builder, i64
 from lanewise.ir.flags import INBOUNDS, NSW
 from lanewise.ir.instructions import Function, Module, Site
 from lanewise.ir.predicates import INTEGER
-from lanewise.ir.types import I8, I64, PTR
+from lanewise.ir.types import I8, I64, PTR, VOID
 from lanewise.ir.values import FALSE, Argument, const_int
 from lanewise.semantics.evaluation import UndefinedBehaviour
 from lanewise.semantics.interpreter import Interpreter, Raised, Stuck
@@ -60,11 +60,13 @@ class Writer:
         self.blocks.append(block)
 
     def go(self, *targets, condition=None):
-        for target in targets:
+        for target in dict.fromkeys(targets):
             for phi in target.phis:
                 phi.add_incoming(self.values[phi.name], self.builder.block)
         if condition is None:
             self.builder.jump(*targets)
+        elif len(targets) == 3:
+            self.builder.emit(ops.SWITCH, VOID, (condition, const_int(I8, 0), const_int(I8, 1)), targets=targets)
         else:
             self.builder.branch(condition, *targets, self.random.choice([None, None, (3, 1), (1, 5000)]))
 
@@ -120,6 +122,9 @@ class Writer:
             index = self.values[f"i{self.random.randrange(len(self.loops))}"]
             if self.chance(0.4):
                 index = self.arithmetic(ops.ADD, index, i64(self.random.choice([-2, -1, -1, 1])))
+            if self.chance(0.15):
+                self.builder.check(self.builder.icmp("ne", extent, i64(0)), VALUE, extent)
+                index = self.builder.apply(ops.FLOOR_MOD, index, extent)
         else:
             index = i64(self.random.choice([0, 0, 1, -1])) if self.chance(0.7) else self.expression(I64, 1)
         return self.builder.checked(ops.SUBSCRIPT, index, extent, INDEX)
@@ -131,13 +136,33 @@ class Writer:
         return self.builder.element(self.b, axes, INBOUNDS)
 
     def statements(self, depth, count):
-        simple = [self.assign, self.accumulate, self.accumulate, self.store, self.update]
-        nested = [self.branch, self.branch, self.leave, self.stencil] + [self.loop] * (6 if not self.loops else 2)
+        simple = [self.assign, self.accumulate, self.accumulate, self.store, self.update, self.contest, self.blend]
+        nested = [self.branch, self.branch, self.leave, self.stencil, self.tangle] + [self.loop] * (
+            6 if not self.loops else 2
+        )
         for _ in range(count):
             if depth < 4 and self.chance(0.8 if depth == 0 else 0.4):
                 self.random.choice(nested)(depth + 1)
             else:
                 self.random.choice(simple)()
+
+    def tangle(self, depth):
+        """A few blocks, most of them empty, with arbitrary edges: cycles with several entries, switches, dead ends."""
+        if not self.has_jumps:
+            return
+        *blocks, after = everywhere = [self.block() for _ in range(self.random.randint(3, 7))]
+        self.go(blocks[0])
+        for block in blocks:
+            self.enter(block)
+            self.statements(4, self.chance(0.3))
+            targets = self.random.choices([*everywhere, after], k=self.random.choice([1, 2, 2, 3]))
+            if len(targets) == 3:
+                self.go(*targets, condition=self.leaf(I8))
+            elif len(targets) == 2:
+                self.go(*targets, condition=self.random.choice([FALSE, self.condition(0), self.condition(0)]))
+            else:
+                self.go(*targets)
+        self.enter(after)
 
     def stencil(self, depth):
         """A perfect nest whose body stores and loads near the counters."""
@@ -173,6 +198,20 @@ class Writer:
         old = self.values[name]
         op = self.random.choice([ops.ADD, ops.ADD, ops.ADD, ops.SUB, ops.SMIN, ops.SMAX, ops.SADD_SAT])
         self.values[name] = self.arithmetic(op, old, self.expression(old.type, 1))
+
+    def contest(self):
+        """`if a[i] < a[p]: p = i`."""
+        builder, indices = self.builder, (self.values[f"i{max(len(self.loops) - 1, 0)}"], self.values["p"])
+        positions = [builder.checked(ops.SUBSCRIPT, index, self.n, INDEX) for index in indices]
+        loads = [builder.load(I8, builder.element(self.a, [(at, self.n, i64(1))], INBOUNDS), 1) for at in positions]
+        self.values["p"] = builder.select(builder.icmp("slt", *loads), *indices)
+
+    def blend(self):
+        """Products that share a factor."""
+        a, b, weight = (self.builder.resize(self.expression(I8, 1), I64, self.chance(0.3)) for _ in range(3))
+        rest = self.arithmetic(ops.SUB, i64(255), weight)
+        products = self.arithmetic(ops.MUL, self.random.choice([a, weight]), weight), self.arithmetic(ops.MUL, b, rest)
+        self.values["r"] = self.arithmetic(self.random.choice([ops.ADD, ops.SUB]), *products)
 
     def store(self):
         self.builder.store(self.expression(I8), self.address(), 1)
@@ -255,7 +294,7 @@ def behaviour(function, seed):
     arrays = memory[:n], memory[: n * m] if shares else memory[n:]
     scalars = choose.choice([0, 1, 2, -1, 2**63 - 1]), choose.choice([0, 1, -1, 5, 127, -128])
     try:
-        outcome = Interpreter(function, step_limit=5_000).run(*arrays, n, m, *scalars)
+        outcome = Interpreter(function, step_limit=3_000).run(*arrays, n, m, *scalars)
     except Raised as raised:
         outcome = raised.site.exception
     except (UndefinedBehaviour, Stuck):

@@ -24,6 +24,7 @@ _Context = tuple[tuple[int, float], ...]
 _ANY_RANK = float("inf")
 
 _STEPS_PER_QUERY = 32
+_DEEPEST_SPLIT = 5
 _FACTS_PER_ATOM = 6  # the nearest ones
 _CONSEQUENCE_DEPTH = 3
 
@@ -209,7 +210,7 @@ class Inequalities:
         if rest.terms:
             yield self._search(rest.offset(coefficient * interval[coefficient < 0]), context, wanted)
         choice = self.choices.get(atom)
-        if choice is None or choice.sign * coefficient < 0:
+        if choice is None or len(context) > _DEEPEST_SPLIT or choice.sign * coefficient < 0:
             return
         if choice.first_variant is None:
             yield from self._split(rest, coefficient, choice, interval, context, wanted)
