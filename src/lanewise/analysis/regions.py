@@ -1,20 +1,21 @@
-"""The region tree: a loop nest as sequences, ifs and loops, copied from the IR without touching it.
+"""The region tree: a loop nest or a function as sequences, ifs and loops, copied from the IR without touching it.
 
 Every block that may be skipped becomes an `If` on the condition under which it is reached, and every phi at a join
 becomes a select, so a value may be used after the `If` that defines it (it is zero if the `If` was skipped). A nested
 loop has one way out: each of its exits is a step that gives values to the loop's `results`. An edge that leaves the
-whole nest becomes a `check` that it isn't taken.
+whole nest becomes a `check` that it isn't taken. In a function's tree, each `ret` and `unreachable` is a step.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
-from lanewise.ir.instructions import Block, Instr
+from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I1, VOID, Type
 from lanewise.ir.values import FALSE, TRUE, Value, zero
@@ -29,8 +30,8 @@ class Irreducible(Exception):
 class Step(Value):
     """One operation, like an instruction. Its operands are steps, or IR values from outside the nest.
 
-    A `phi` of a loop holds its first and its next value. A `br` leaves the loop around it when its operand is true.
-    A loop's result is a `phi` with one operand for each of the loop's exits.
+    A `phi` of a loop holds its first and its next value. A `br` leaves the loop around it when its operand is true,
+    and its `attr` is the chance of that. A loop's result is a `phi` with one operand for each of the loop's exits.
     """
 
     __slots__ = ("attr", "flags", "guard", "is_copy", "op", "operands", "source")
@@ -172,6 +173,17 @@ def region_tree(loop: Loop, loops: Loops, dominators: Dominators, chance: Callab
     return _Nest(loop, loops, dominators, chance).repeat(loop)
 
 
+def function_tree(
+    function: Function, loops: Loops, dominators: Dominators, chance: Callable[[Block, Block], float]
+) -> list[Item]:
+    """As `region_tree`. Here a check keeps the values for its message, since no other code will raise for it."""
+    whole = Loop(function.entry, [])  # a body that never repeats
+    whole.blocks, whole.children = dict.fromkeys(dominators.order), loops.outermost
+    repeat = Repeat(whole)
+    _Body(_Nest(whole, loops, dominators, chance), repeat).fill()
+    return repeat.body
+
+
 class _Nest:
     """Copies one nest, and finds the step that stands for an instruction."""
 
@@ -179,6 +191,7 @@ class _Nest:
         self, root: Loop, loops: Loops, dominators: Dominators, chance: Callable[[Block, Block], float]
     ) -> None:
         self.root = root
+        self.is_function = not root.latches
         self.loops = loops
         self.dominators = dominators
         self.chance = chance
@@ -204,9 +217,8 @@ class _Nest:
         """What `value` is in the body of `user`."""
         if not isinstance(value, Instr) or value.block not in self.root.blocks:
             return value
-        left, loop = None, self.loops.innermost[value.block]
-        while user.header not in loop.blocks:
-            assert loop.parent is not None
+        left, loop = None, self.loops.innermost.get(value.block)
+        while loop and user.header not in loop.blocks:
             left, loop = loop, loop.parent
         if left is None:
             return self.steps[value]
@@ -257,22 +269,25 @@ class _Body:
     def _parent(self, node: Block) -> Block:
         return self.node_of[self.nest.dominators.parent[node]]
 
-    def _postdominators(self) -> dict[Block, Block]:
-        """For each node but the latch, the first one that every trip round the loop passes after it."""
+    def _postdominators(self) -> dict[Block, Block | None]:
+        """For each node, the first one that every trip round the loop, or through the function, passes after it."""
         position = self.nest.dominators.position
-        following: dict[Block, Block] = {}
+        following: dict[Block, Block | None] = {}
+
+        def meeting(first: Block | None, second: Block | None) -> Block | None:
+            while first and second and first is not second:
+                if position[first] < position[second]:
+                    first = following[first]
+                else:
+                    second = following[second]
+            return first and second
+
         for node in reversed(self.nodes):
-            for _, target in self._edges(node):
-                if target in self.loop.blocks and target is not self.loop.header:
-                    if position[target] <= position[node]:
-                        raise Irreducible
-                    other = following.get(node, target)
-                    while other is not target:
-                        if position[other] < position[target]:
-                            other = following[other]
-                        else:
-                            target = following[target]
-                    following[node] = target
+            targets = [target for _, target in self._edges(node) if target in self.loop.blocks]
+            onward = [target for target in targets if target is not self.loop.header]
+            if any(position[target] <= position[node] for target in onward):
+                raise Irreducible
+            following[node] = reduce(meeting, onward[1:], next(iter(onward), None))
         return following
 
     def _enter(self, node: Block) -> Writer:
@@ -307,8 +322,8 @@ class _Body:
         for phi in block.phis if block is not self.loop.header else ():
             writer.source = phi
             self.nest.steps[phi] = self._blend(phi, writer)
-        for instr in block.body:
-            operands = instr.operands[:1] if instr.op is ops.CHECK else instr.operands
+        for instr in block.body if block.successors else (*block.body, block.terminator):
+            operands = instr.operands[:1] if instr.op is ops.CHECK and not self.nest.is_function else instr.operands
             values = [self.nest.value(operand, self.loop) for operand in operands]
             self.nest.steps[instr] = step = Step.copy_of(instr, values)
             writer.items.append(step)
@@ -333,11 +348,12 @@ class _Body:
             if edge in staying:
                 self.conditions[edge] = TRUE if len(staying) == 1 else self._taken(node, edge, writer)
             elif edge[1] in self.nest.root.blocks:
-                self.repeat.exits.append(writer.add(ops.BRANCH, VOID, self._taken(node, edge, writer)))
+                taken = self._taken(node, edge, writer)
+                self.repeat.exits.append(writer.add(ops.BRANCH, VOID, taken, attr=self.nest.chance(*edge)))
                 self.nest.exit_edges[self.loop].append(edge)
             else:
                 writer.add(ops.CHECK, VOID, writer.negate(self._taken(node, edge, writer)))
-        chances = [self.nest.chance(*edge) + 1e-9 for edge in staying] if len(staying) > 1 else [1.0]
+        chances = [self.nest.chance(*edge) + 1e-9 for edge in staying] if len(staying) != 1 else [1.0]
         for (_, target), chance in zip(staying, chances, strict=True):
             if target is not self.loop.header:
                 self.frequencies[target] += self.frequencies[node] * chance / sum(chances)

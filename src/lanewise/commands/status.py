@@ -13,6 +13,7 @@ from rich.table import Table
 from lanewise.backends.llvm.machine import host
 from lanewise.runtime import cache
 from lanewise.runtime.processor import check_known, chosen_model
+from lanewise.runtime.vulkan.devices import summary
 from lanewise.targets.cpu import target_for
 
 
@@ -30,7 +31,7 @@ def show_info() -> None:
         "CPU": f"{host().cpu} ({host().triple})",
         "CPU features": " ".join(feature[1:] for feature in host().features.split(",") if feature.startswith("+")),
         "Compiling for": f"{model.cpu}: {target.unit.name}, {target.vector_bits}-bit vectors",
-        "GPUs": "not supported by this version",
+        "GPUs": summary(),
         "Cache": str(cache.folder()),
         "Cache size": f"{decimal(size)} in {len(entries)} entries, of at most {decimal(cache.LIMIT_BYTES)}",
     }

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # The symbol `lanewise_heap_collect` is defined by `build` in the module `heap` of this package, and so on.
 _RUNTIME_PREFIX = "lanewise_"
+_GPU_PREFIX = "vulkan."  # Python functions, which a GPU kernel's serial code calls
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = count()
 
@@ -52,8 +53,12 @@ class Library:
             for name in code.imports:
                 if name.startswith(_RUNTIME_PREFIX):
                     builder.import_symbol(name, runtime_address(name))
-                elif name == threads.POOL:
-                    builder.import_symbol(name, threads.pool_address())
+                elif name in threads.ADDRESSES:
+                    builder.import_symbol(name, threads.ADDRESSES[name]())
+                elif name.startswith(_GPU_PREFIX):
+                    from lanewise.runtime.vulkan.session import callback
+
+                    builder.import_symbol(name, callback(name)[0])
                 elif name in cpython.NUMPY_API:
                     builder.import_symbol(name, cpython.numpy_address(name))
             for name in code.exports:

@@ -6,6 +6,10 @@ Invocations are launched in workgroups along one axis. A subgroup is the part of
 WORKGROUP_SIZE = 128  # the most that Vulkan guarantees
 SHARED = 3  # the address space of a workgroup's own memory
 
+# Vulkan guarantees this many 8-byte slots of push constants. If a kernel has more parameters, the last slot holds the
+# address of the remaining ones.
+PUSHED_SLOTS = 16
+
 # Each gives an i32.
 GROUP = "gpu.group"  # the workgroup's number in its launch
 MEMBER = "gpu.member"  # the invocation's number in its workgroup

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from lanewise.backends.llvm.frame import ALLOCATE, RUN_PIECES, VALUES_OFFSET, WORD, Failure, words_for
+from lanewise.backends.llvm.frame import ALLOCATE, POLL, RUN_PIECES, VALUES_OFFSET, WORD, Failure, words_for
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Block, Function, Instr, Location, Module
@@ -15,6 +15,7 @@ from lanewise.transforms.widen import widen_feedback
 
 LIKELY = (1 << 20, 1)
 
+_FRAME = "call.frame"  # not a name that a user can give
 _OVERFLOW = {ops.ADD_CHECKED: ops.SADD_OVERFLOW, ops.SUB_CHECKED: ops.SSUB_OVERFLOW, ops.MUL_CHECKED: ops.SMUL_OVERFLOW}
 _MASKED = (ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER, ops.EXPAND_LOAD, ops.COMPRESS_STORE)
 _ACCESSES = (ops.LOAD, ops.STORE, *_MASKED)
@@ -56,12 +57,12 @@ def _lower_addresses(function: Function) -> None:
     for block in function.blocks:
         for instr in block.body:
             if instr.op is ops.ELEMENT:
-                instr.replace_with(_address(instr))
+                instr.replace_with(element_address(instr))
             elif instr.op in _ACCESSES:
                 instr.attr = 1
 
 
-def _address(element: Instr) -> Value:
+def element_address(element: Instr) -> Value:
     builder = Builder.ahead_of(element)
     address = element.operands[0]
     axes = zip(element.operands[1::3], element.operands[3::3], strict=True)
@@ -78,8 +79,7 @@ def _address(element: Instr) -> Value:
 
 def _lower_checks(module: Module, function: Function, kernels: Sequence[Function], failures: list[Failure]) -> None:
     """Gives the function the convention of `frame`, and turns its checks into cold branches, listed in `failures`."""
-    frame = Argument(PTR, "frame", noalias=True)
-    function.arguments.append(frame)
+    frame = frame_argument(function)
     function.return_type = I32
     for block in function.blocks:
         if block.terminator.op is ops.RET:
@@ -91,16 +91,23 @@ def _lower_checks(module: Module, function: Function, kernels: Sequence[Function
 
     def may_fail(instr: Instr) -> bool:
         callee = instr.callee
-        return callee in kernels or callee.name == RUN_PIECES if callee else instr.op.checks
+        return callee in kernels or callee.name in (POLL, RUN_PIECES) if callee else instr.op.checks
 
     for block in list(function.blocks):
         if any(map(may_fail, block.body)):
             _Expander(module, frame, failures, block).expand(may_fail)
 
 
+def frame_argument(function: Function) -> Argument:
+    """The function's last argument, which is added on the first request."""
+    if not function.arguments or function.arguments[-1].name != _FRAME:
+        function.arguments.append(Argument(PTR, _FRAME))
+    return function.arguments[-1]
+
+
 def frame_words(failures: list[Failure]) -> int:
     """The size of a frame that can hold the values of any of the failures."""
-    return 1 + max((failure.words for failure in failures), default=0)
+    return VALUES_OFFSET // WORD + max((failure.words for failure in failures), default=0)
 
 
 class _Expander:

@@ -1,0 +1,1 @@
+"""IR to SPIR-V, for Vulkan and for OpenCL."""

@@ -1,0 +1,1 @@
+"""Compiles `prange` loops for GPUs, and the serial code around them into calls that launch those."""

@@ -1,0 +1,1 @@
+"""Runs SPIR-V on a Vulkan device, and keeps arrays in its memory."""
