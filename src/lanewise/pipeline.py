@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from lanewise.backends.llvm.frame import Failure
 from lanewise.backends.llvm.lowering import frame_words, lower
 from lanewise.frontend.paths import Path
 from lanewise.frontend.translate import translate
@@ -17,6 +18,7 @@ from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.entry import add_entry
 from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.loader import ObjectCode
+from lanewise.runtime.polls import Line, add_polls, long_lines
 from lanewise.runtime.processor import check_known, chosen_model, runnable
 from lanewise.runtime.workload import ShortCall, short_call
 from lanewise.targets.cpu import target_for
@@ -47,6 +49,7 @@ class Optimized:
         self.verdicts: list[Verdict] = []
         self.in_order: dict[Location, str] = {}  # why a prange loop runs on one thread
         self.short: ShortCall | None = None
+        self._long_lines: set[Line] = set()
 
         self.translation = translate(
             kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self._has_fma()
@@ -78,13 +81,19 @@ class Optimized:
     def _vectorize(self, function: Function) -> bool:
         if function is self.function:  # while its loops are still those of the source
             self.short = short_call(function)
+        self._long_lines |= long_lines(function)
         verdicts = vectorize(function, self.target, Options(simd=self.kernel.options.simd))
         self.verdicts += verdicts
         return bool(verdicts)
 
+    def _lower(self) -> list[Failure]:
+        for function in self.functions:
+            add_polls(self.module, function, self._long_lines)
+        return lower(self.module, self.functions, self.target)
+
     def compiled(self) -> Compiled:
         translation = self.translation
-        failures = lower(self.module, self.functions, self.target)
+        failures = self._lower()
         self.function.linkage = "internal"
         add_entry(translation, self.kinds, frame_words(failures), self.short, self.overlapping)
         raised = {tuple(site): path for site, path in translation.raises.items()}
@@ -106,7 +115,7 @@ class Optimized:
         return print_module(self.module)
 
     def assembly(self) -> str:
-        lower(self.module, self.functions, self.target)
+        self._lower()
         return self.model.assembly(print_module(self.module))
 
     def explanation(self) -> Explanation:

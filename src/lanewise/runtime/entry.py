@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise.backends.llvm.frame import ALLOCATE, WORD
+from lanewise.backends.llvm.frame import ALLOCATE, EFFORT, INTERRUPTED, POLL, VALUES_OFFSET, WORD
 from lanewise.frontend.translation import Translation
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
@@ -19,6 +19,8 @@ from lanewise.runtime.overlap import apart
 from lanewise.runtime.unboxing import Objects, Unboxer
 from lanewise.runtime.vectorcall import Vectorcall
 from lanewise.runtime.workload import ShortCall
+
+_NEVER_DUE = -1 << 30  # an effort that spares a short call from looking for signals
 
 
 def add_entry(
@@ -47,12 +49,13 @@ def add_entry(
     for value in held:  # another thread may rebind it while the kernel runs
         code.invoke(VOID, "Py_IncRef", value)
     frame, parts = code.stack(frame_words), code.stack(result_words(translation.result))
-    code.put(null(), frame)
+    code.clear(frame, VALUES_OFFSET)
     status = _run(code, translation, [*unboxer.parts, parts, frame], short)
 
     result, failed, done = code.spill([null()]), code.new_block("failed"), code.new_block("done")
     with code.when(code.test("ne", status, 0), rarely=True):
-        _raise(code, status, frame)
+        with code.when(code.test("ne", status, INTERRUPTED)):
+            _raise(code, status, frame)
         code.jump(done)
     Boxer(code, objects, frame, unboxer.arrays, failed).box(parts, translation.result, result)
     code.continue_in(done)
@@ -95,6 +98,8 @@ def _test_guards(code: Vectorcall, followers: int, miss: Block) -> Value:
 
 def _run(code: Vectorcall, translation: Translation, arguments: list[Value], short: ShortCall | None) -> Value:
     """Calls the kernel, letting other threads run unless it will soon be back."""
+    if short is not None and POLL in code.module.functions:
+        code.put(_NEVER_DUE, arguments[-1], EFFORT)
     if short is not None and not short.arguments:
         return code.call(I32, translation.function, *arguments)
     thread = code.spill([null()])
@@ -103,6 +108,7 @@ def _run(code: Vectorcall, translation: Translation, arguments: list[Value], sho
     else:
         sizes = [code.apply(ops.ABS, code.resize(arguments[index], I64, True), FALSE) for index in short.arguments]
         with code.when(code.test("uge", code.fold(ops.OR, sizes), i64(short.limit))):
+            code.put(0, arguments[-1], EFFORT)
             code.put(code.invoke(PTR, "PyEval_SaveThread"), thread)
     status = code.call(I32, translation.function, *arguments)
     with code.when(code.test("ne", code.get(PTR, thread), 0)):

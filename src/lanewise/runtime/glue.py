@@ -35,7 +35,7 @@ class Glue(Builder):
         del self.function.attributes["optnone"]
 
     @classmethod
-    def inside_of(cls, module: Module, block: Block, loc: Location) -> Glue:
+    def inside_of(cls, module: Module, block: Block, loc: Location | None) -> Glue:
         """Adds to a block of a function that exists already."""
         code = cls.__new__(cls)
         code.module, code.function, code.arguments = module, block.function, block.function.arguments
@@ -80,6 +80,10 @@ class Glue(Builder):
     def put(self, value: Operand, base: Value, offset: int = 0) -> None:
         value = _typed(value)
         self.store(value, self.at(base, offset), _alignment(value.type))
+
+    def clear(self, base: Value, size: int) -> None:
+        for offset in range(0, size, WORD):
+            self.put(0, base, offset)
 
     def stack(self, words: int) -> Value:
         entry = self.function.entry

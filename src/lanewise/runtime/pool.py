@@ -7,7 +7,7 @@ at a time: a nested one, or one from another Python thread, runs its pieces in o
 
 from __future__ import annotations
 
-from lanewise.backends.llvm.frame import RUN_PIECES, VALUES_OFFSET, WORD
+from lanewise.backends.llvm.frame import INTERRUPTED, POLL, RUN_PIECES, STOPPING, VALUES_OFFSET, WORD
 from lanewise.backends.llvm.machine import host
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
@@ -16,6 +16,7 @@ from lanewise.ir.types import I32, I64, PTR, VOID, Type
 from lanewise.ir.values import FALSE, Value, const_int
 from lanewise.runtime import heap, threads
 from lanewise.runtime.glue import Glue, Operand
+from lanewise.runtime.polls import count_effort
 
 PIECE_SIZE = "lanewise_pool_piece_size"  # (trips, lanes, least, most): a power of two
 
@@ -63,6 +64,9 @@ class _Pool(Glue):
         value = i64(operand) if isinstance(operand, int) else operand
         return self.emit(ops.ATOMIC_RMW, I64, (self.word(base, index), value), (WORD, "seq_cst", operation))
 
+    def poll(self, frame: Value) -> Value:
+        return self.invoke(I32, POLL, 0, frame)
+
     def relax(self, spins: Value) -> None:
         if host().triple.startswith("x86"):
             self.invoke(VOID, "llvm.x86.sse2.pause")
@@ -84,6 +88,8 @@ def _run_piece(module: Module) -> None:
     code = _Pool(module, "run_piece", I32, task=PTR, context=PTR, piece=I64, frame=PTR)
     task, context, piece, frame = code.arguments
     code.put(0, frame)
+    with code.when(count_effort(code, frame)), code.when(code.test("ne", code.poll(frame), 0)):
+        code.ret(const_int(I32, INTERRUPTED))
     status = code.call(I32, task, context, piece, frame)
     with code.when(code.test("ne", code.get(I64, frame), 0)):
         code.invoke(VOID, heap.RELEASE, frame)
@@ -101,6 +107,7 @@ def _share(module: Module) -> None:
             piece = code.change("add", stretch, _NEXT, 1)
             code.require(code.test("ult", piece, code.get(I64, code.word(stretch, _END))), exhausted)
             rank = code.op(ops.ADD, code.op(ops.MUL, piece, threads.MOST_THREADS), number)
+            code.require(code.test("eq", code.get(I64, frame, STOPPING), 0), exhausted)
             code.require(code.test("ult", rank, code.read(code.pool, threads.FAILED)), exhausted)
             task, context = code.field(threads.TASK, PTR), code.field(threads.CONTEXT, PTR)
             status = code.invoke(I32, "run_piece", task, context, piece, frame)
@@ -166,6 +173,7 @@ def _run_together(module: Module) -> None:
     for index, value in (*job.items(), (threads.FAILED, i64(_NO_FAILURE))):
         code.put(value, code.word(code.pool, index))
     with code.counting(count) as number:
+        code.clear(code.frame_of(number), VALUES_OFFSET)
         for index, edge in ((_NEXT, number), (_END, code.op(ops.ADD, number, 1))):
             code.put(code.op(ops.UDIV, code.op(ops.MUL, edge, pieces), count), code.word(code.seat(number), index))
 
@@ -180,11 +188,23 @@ def _run_together(module: Module) -> None:
     code.invoke(VOID, "share", 0)
     code.change("sub", code.pool, threads.GATE, _OPEN)
     everyone_left = code.new_block("everyone_left")
+
+    def is_interrupted() -> Value:
+        """Only the caller's thread can find that out. It then tells the others, through their frames."""
+        return code.test("ne", code.get(I64, frames, STOPPING), 0)
+
     with code.counting(i64((1 << 63) - 1)) as spins:
         code.require(code.test("ne", code.op(ops.AND, code.read(code.pool, threads.GATE), _INSIDE), 0), everyone_left)
         code.relax(spins)
+        with code.when(code.test("eq", code.op(ops.UREM, spins, _SPINS), _SPINS - 1)):
+            with code.when(code.invert(is_interrupted())):
+                code.poll(frames)
+            with code.when(is_interrupted()), code.counting(count) as number:
+                code.change("xchg", code.at(code.frame_of(number), STOPPING), 0, 1)
     code.continue_in(everyone_left)
 
+    with code.when(is_interrupted()):
+        code.ret(const_int(I32, INTERRUPTED))
     failed = code.field(threads.FAILED)
     with code.when(code.test("eq", failed, _NO_FAILURE)):
         code.ret(const_int(I32, 0))

@@ -1,12 +1,16 @@
-"""The thread pool's memory, which Python sets up and native code then works in."""
+"""What native code needs to know about threads, in memory that Python sets up."""
 
 from __future__ import annotations
 
 import ctypes
 import os
+import threading
 from functools import cache
 
-POOL = "lanewise.pool"  # the symbol for this memory
+# Symbols for this memory
+POOL = "lanewise.pool"
+MAIN_THREAD = "lanewise.main_thread"  # a word with its identifier
+
 MOST_THREADS = 1024
 
 # Words that different threads write are a line apart, so that no two of them share a cache line.
@@ -30,9 +34,7 @@ def thread_count() -> int:
 def pool_address() -> int:
     threads = thread_count()
     size = 8 * (SEATS + LINE * threads)
-    # It is never freed: workers may still look at it while the interpreter shuts down.
-    allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("PyMem_RawMalloc", ctypes.pythonapi))
-    start: int = allocate(size + 8 * LINE)
+    start = _allocate_for_good(size + 8 * LINE)
     address = start + -start % (8 * LINE)
 
     def reset() -> None:
@@ -43,3 +45,20 @@ def pool_address() -> int:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=reset)  # a child has no workers, and starts its own
     return address
+
+
+@cache
+def main_thread_address() -> int:
+    word = ctypes.c_uint64.from_address(_allocate_for_good(8))
+    word.value = threading.main_thread().ident or 0
+    if hasattr(os, "register_at_fork"):  # the thread that forks is the child's main one
+        os.register_at_fork(after_in_child=lambda: setattr(word, "value", threading.get_ident()))
+    return ctypes.addressof(word)
+
+
+def _allocate_for_good(size: int) -> int:
+    """Other threads may still look at this memory while the interpreter shuts down."""
+    return int(ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)(("PyMem_RawMalloc", ctypes.pythonapi))(size))
+
+
+ADDRESSES = {POOL: pool_address, MAIN_THREAD: main_thread_address}

@@ -1,7 +1,8 @@
 """How a lowered kernel reports to its caller.
 
-It takes one more argument, the frame, and returns 0 or the number of the check that failed, counting from 1. The
-frame's first word heads the list of the call's allocations. A failed check leaves its values in the words after it.
+It takes one more argument, the frame, and returns 0, the number of the check that failed (from 1), or INTERRUPTED. The
+frame's header starts as zeros, and its first word heads the list of the call's allocations. A failed check leaves its
+values after the header.
 """
 
 from __future__ import annotations
@@ -9,13 +10,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 WORD = 8
-VALUES_OFFSET = WORD
+EFFORT, POLL_PERIOD, POLLED_AT, STOPPING, VALUES_OFFSET = range(WORD, 6 * WORD, WORD)
+POLL_DUE = 32  # the effort, in trips of outer loops, at which to look for signals
+INTERRUPTED = -1  # a signal handler has raised
 
 ALLOCATE = "lanewise_heap_allocate"  # (frame, bytes, zeroed): the memory, or null
 COLLECT = "lanewise_heap_collect"  # (frame, pointers, count): frees the blocks that none of the pointers lies in
-# (task, context, pieces, shared, frame's words, frame): calls task(context, piece, frame) for each piece, on several
-# threads if `shared`, and reports as the lowest piece that failed. The back end adds the last two arguments.
-RUN_PIECES = "lanewise_pool_run"
+
+# These return a status as a kernel does. The back end adds two arguments: the frame's size in words, and the frame.
+POLL = "lanewise_signals_poll"  # ()
+RUN_PIECES = "lanewise_pool_run"  # (task, context, pieces, shared): calls task(context, piece, frame) for each piece
 
 
 class Failure(NamedTuple):
