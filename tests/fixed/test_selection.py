@@ -19,12 +19,16 @@ HASWELL = Machine("x86_64-unknown-linux-gnu", "haswell")
 AARCH64 = Machine("aarch64-unknown-linux-gnu", "generic")
 
 
-def instructions(machine, function, *arguments):
+def lowered(machine, function, *arguments):
     target = target_for(*machine)
     translation = translate(lw.jit(function).definition, arguments, [kind_of(argument) for argument in arguments])
     optimize(translation.function, lambda function: bool(vectorize(function, target, Options())))
     lower(translation.module, [translation.function], target)
-    return set(re.findall(r"^\s+(\w+)", machine.assembly(print_module(translation.module)), re.MULTILINE))
+    return print_module(translation.module)
+
+
+def instructions(machine, function, *arguments):
+    return set(re.findall(r"^\s+(\w+)", machine.assembly(lowered(machine, function, *arguments)), re.MULTILINE))
 
 
 def product(out, a, b):
@@ -95,3 +99,14 @@ def plain(count, dtype):
 def test_instruction(function, arguments, x86, arm):
     assert x86 in instructions(HASWELL, function, *arguments)
     assert any(re.match(arm, name) for name in instructions(AARCH64, function, *arguments))
+
+
+def test_a_feedback_loop_runs_in_full_registers():
+    def resonator(out, x, c):
+        y1 = y2 = out.format(0)
+        for i in range(len(x)):
+            y1, y2 = out.format(c[0] * y1 + c[1] * y2 + x[i]), y1
+            out[i] = y1
+
+    ir = lowered(HASWELL, resonator, *fixed(3, 2, 14))
+    assert set(re.findall(r"= (?:mul|ashr)(?: n[su]w)* (i\d+)", ir)) == {"i64"}

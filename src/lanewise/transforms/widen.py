@@ -42,7 +42,7 @@ def widen_feedback(function: Function) -> bool:
         entering = [block for block in loop.header.predecessors if block not in loop.blocks]
         if any(instr.type.lanes for instr in instrs) or not any(map(_is_narrow, loop.header.phis)):
             pending += loop.children
-        elif len(entering) == 1 and any(_extends_a_result(instr, loop) for instr in instrs):
+        elif len(entering) == 1 and any(_is_fixed_point_step(instr, loop) for instr in instrs):
             _widen(loop, entering[0])
             widened.append(loop)
     if not widened:
@@ -58,9 +58,11 @@ def _is_narrow(value: Value) -> bool:
     return isinstance(value.type, IntType) and 1 < value.type.bits < 64
 
 
-def _extends_a_result(instr: Instr, loop: Loop) -> bool:
+def _is_fixed_point_step(instr: Instr, loop: Loop) -> bool:
+    """A saturation, or an extension of something computed in the loop. Plain wrapping code has neither."""
     if instr.op is not ops.SEXT and instr.op is not ops.ZEXT:
-        return instr.op in _SATURATING
+        is_clamp = instr.op in (ops.SMIN, ops.SMAX) and _is_narrow(instr) and isinstance(instr.operands[1], ConstInt)
+        return is_clamp or instr.op in _SATURATING
     source = instr.operands[0]
     return isinstance(source, Instr) and loop.defines(source) and _is_narrow(source) and source.op is not ops.LOAD
 
