@@ -142,6 +142,18 @@ def test_the_fast_copy_stops_short_of_wraps_and_failures():
     agrees(kernel, *[(numbers(20), numbers(size), *pair) for size in (5, 40) for pair in ends])
 
 
+def test_a_loop_that_starts_where_another_broke_off():
+    @scalar_jit
+    def from_first_positive(a):
+        start = 0
+        while start < len(a) and a[start] <= 0:
+            start += 1
+        for i in range(start, len(a)):
+            a[i] = i
+
+    agrees(from_first_positive, *[(np.arange(12.0) - zero,) for zero in range(-1, 13)])
+
+
 def test_a_table_may_be_smaller_than_its_index_allows():
     codes = np.array([0, 3, 2, 1, 0, 255, 1, 1, 2], np.uint8)
     agrees(scalar_jit(look_up), *[(codes, numbers(size), numbers(9)) for size in (4, 255, 256)])

@@ -64,7 +64,7 @@ def _loads(instr: Instr, element: list[Value]) -> bool:
 
 def _carry(loop: Loop, index: Instr, update: Instr, load: Instr, rival: Instr) -> None:
     latch = loop.latches[0]
-    start, _ = start_and_next(index, loop) or ()
+    start = index.operands[1 - index.targets.index(latch)]
     initial, preheader = load_in_front(loop, load, {index: (start, 0)})
     best = Builder(loop.header).phi(load.type, (initial, preheader))
     condition, *arms = update.operands

@@ -30,12 +30,11 @@ _LARGEST_TABLE = 1 << 16  # an array that is indexed by a byte, or through a mas
 def add_fast_copies(function: Function) -> bool:
     blocks = len(function.blocks)
     _, loops = simple_loops(function)
-    plans = [_Plan(loop, test) for loop in loops.all if (test := _counted(loop))]
-    plans = [plan for plan in plans if plan.copies > 1 or plan.settled]
-    for plan in plans:
-        close_loop(plan.loop)
-    for plan in plans:
-        plan.carry_out()
+    for loop in loops.all:
+        # Planned only now, since closing an earlier loop may have replaced this one's start or bound.
+        if (test := _counted(loop)) and ((plan := _Plan(loop, test)).copies > 1 or plan.settled):
+            close_loop(loop)
+            plan.carry_out()
     return len(function.blocks) != blocks
 
 
@@ -103,8 +102,8 @@ class _Plan:
             condition, outcome = edge_condition(source, target) or (None, False)
             if isinstance(condition, Instr) and condition.attr == ("ne" if outcome else "eq"):
                 return False
-        ends = self._test.induction.start, self._test.bound
-        ends += tuple(end.operands[0] for end in ends if isinstance(end, Instr) and end.op.is_cast)
+        ends = [self._test.induction.start, self._test.bound]
+        ends += [end.operands[0] for end in ends if isinstance(end, Instr) and end.op.is_cast]
         return not any(outer and outer.defines(end) and isinstance(end, Instr) and end.op is ops.LOAD for end in ends)
 
     def _can_settle(self, check: Instr) -> bool:
@@ -146,7 +145,9 @@ class _Plan:
         """Whether the first trip passes the check, and how many then do, unless all."""
         if check.op is ops.CHECK and not self.loop.defines(check.operands[0]):
             return check.operands[0], None
-        index, extent = _index_and_extent(check) or ()
+        bounded = _index_and_extent(check)
+        assert bounded
+        index, extent = bounded
         slope = self._slope(index)
         if slope is None:
             return builder.icmp("ugt", extent, const_int(index.type, _greatest(index) or 0)), None

@@ -67,7 +67,7 @@ def load_in_front(loop: Loop, access: Instr, counters: Mapping[Value, tuple[Valu
 def _index_in_front(builder: Builder, index: Value, counters: Mapping[Value, tuple[Value, int]]) -> Value:
     """Without flags, and frozen if need be, since this runs where the source's arithmetic may not."""
     base, offset = split_offset(index)
-    if base in counters:
+    if base and base in counters:
         start, distance = counters[base]
         base, start_offset = split_offset(start)
         offset += start_offset + distance
