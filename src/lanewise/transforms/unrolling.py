@@ -19,6 +19,9 @@ from lanewise.transforms.loop_form import close_loop, has_hint, simple_loops
 _MOST_TRIPS = 8  # a longer loop can fill vectors by itself
 _MOST_SHIFTING_TRIPS = 32  # unless it shifts by its counter, as CORDIC does: constant counts are much cheaper
 _LARGEST_RESULT = 320  # in instructions
+# A loop over colours or axes goes even if it is large, since the loop around it can then be vectorized.
+_MOST_CHANNELS = 4
+_LARGEST_CHANNEL = 250
 
 
 def unroll_short_loops(function: Function) -> bool:
@@ -42,9 +45,14 @@ def _choose(loop: Loop) -> tuple[Block, Block, int] | None:
     for block in (loop.header, loop.latches[0]):
         test = exit_test(loop, block)
         trips = _trip_count(test) if test else None
-        if test and trips is not None and trips * sum(len(block.body) for block in loop.blocks) <= _LARGEST_RESULT:
+        if test and trips is not None and _fits(loop, trips):
             return (block, test.exit, trips) if can_copy(loop) else None
     return None
+
+
+def _fits(loop: Loop, trips: int) -> bool:
+    size = sum(len(block.body) for block in loop.blocks)
+    return size <= _LARGEST_CHANNEL if trips <= _MOST_CHANNELS else trips * size <= _LARGEST_RESULT
 
 
 def _trip_count(test: ExitTest) -> int | None:
