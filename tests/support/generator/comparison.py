@@ -78,13 +78,14 @@ def first_fault(program, kernel):
 def _difference(expected, actual, exact_types):
     if type(expected.exception) is not type(actual.exception):
         return f"wrong exception\n{actual.exception!r}, not {expected.exception!r}"
-    for number, (wanted, found) in enumerate(zip(expected.memory, actual.memory, strict=True)):
-        wrong = np.flatnonzero(~_same(wanted, found))
-        if len(wrong):
-            return f"wrong contents\na{number}'s memory at {wrong[:8]} is {found[wrong[:8]]}, not {wanted[wrong[:8]]}"
     results = [result if isinstance(result, tuple) else (result,) for result in (expected.result, actual.result)]
-    for wanted, found in zip(*results, strict=True):
-        if repr(np.asarray(wanted).item()) != repr(np.asarray(found).item()):
+    pairs = [*zip(expected.memory, actual.memory, strict=True), *zip(*results, strict=True)]
+    for number, (wanted, found) in enumerate(pairs):
+        if isinstance(wanted, np.ndarray):
+            wrong = np.flatnonzero(~_same(wanted, found))[:8]
+            if len(wrong):
+                return f"wrong contents\narray {number} at {wrong} is {found.flat[wrong]}, not {wanted.flat[wrong]}"
+        elif repr(np.asarray(wanted).item()) != repr(np.asarray(found).item()):
             return f"wrong result\n{actual.result}, not {expected.result}"
         if exact_types and type(wanted) is not type(found):
             return f"wrong type\n{actual.result}, not {expected.result}"

@@ -154,7 +154,8 @@ class Expressions:
         """`subscripts` are pairs of a text and the length that it needs."""
         for lengths, (_, length) in zip(array.lengths, subscripts, strict=True):
             lengths.append(length)
-        return Expr(f"{array.name}[{', '.join(text for text, _ in subscripts)}]", array.dtype)
+        separator = "][" if len(subscripts) > 1 and self.choices.chance(0.1) else ", "
+        return Expr(f"{array.name}[{separator.join(text for text, _ in subscripts)}]", array.dtype)
 
     def element(self, for_store=False):
         if len(self.indices) > 1 and self.choices.chance(0.9 if for_store else 0.5):

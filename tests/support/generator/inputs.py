@@ -127,6 +127,6 @@ class Inputs:
         for array, earlier in zip(program.arrays, self.memory, strict=False):
             if array.role == "data" and earlier.dtype == flat.dtype and len(earlier) >= len(flat):
                 offset = min(len(earlier) - len(flat), int(rng.choice((0, 1, 3, 8))))
-                self.notes.append(f"a{len(self.memory)} lies {offset} elements into {array.name}")
+                self.notes.append(f"array {len(self.memory)} lies {offset} elements into {array.name}")
                 return earlier[offset : offset + len(flat)]
         return flat

@@ -1,5 +1,6 @@
 """Kernels, put together from the shapes of loop that the vectorizer knows, and a few that it must refuse."""
 
+import re
 import textwrap
 from collections import Counter
 from contextlib import contextmanager
@@ -10,8 +11,7 @@ from support.generator.expressions import INTEGERS, Expr, Expressions, Index, is
 
 _RESULTS = "<results>"
 _OUTER_RANGES = {
-    "range(n)": 20,
-    "len": 8,
+    "range(n)": 25,
     "range(1, n)": 2,
     "range(m, n)": 1,
     "range(n - 1, -1, -1)": 2,
@@ -37,6 +37,14 @@ def indented(lines):
     return [f"    {line}" for line in lines]
 
 
+def _plain_length(lengths):
+    """`(bound, c)`, if the longest that an axis must be is `n + c` or `m + c`."""
+    matches = [re.fullmatch(r"([nm])(?: \+ (\d+))?", length) for length in lengths]
+    if not all(matches) or len({match[1] for match in matches}) != 1:
+        return None
+    return matches[0][1], max(int(match[2] or 0) for match in matches)
+
+
 class Program(Expressions):
     """Each shape gives the lines of a loop's body, and declares what it carries from one trip to the next."""
 
@@ -55,9 +63,11 @@ class Program(Expressions):
         if choices.chance(0.08):
             loop += self._outer_loop()
         self.forced_width = choices.pick((4, 1), (2, 3), (16, 1), (8, 2)) if choices.chance(0.25) else None
+        allocations, returned = self._allocations()
+        starts = [f"{variable} = {start}" for variable, start in self._results]
+        body = [*self._bounds_from_shapes(), *allocations, *starts, *loop, f"return {_RESULTS}"]
         parameters = ", ".join(["n", "m", *self.scalars, *(array.name for array in self.arrays)])
-        body = [*(f"{variable} = {start}" for variable, start in self._results), *loop, f"return {_RESULTS}"]
-        results = ", ".join(variable.text for variable, _ in self._results) or "None"
+        results = ", ".join([*(variable.text for variable, _ in self._results), *returned]) or "None"
         self.source = "\n".join([f"def kernel({parameters}):", *indented(body), ""]).replace(_RESULTS, results)
 
     def __str__(self):
@@ -65,6 +75,25 @@ class Program(Expressions):
         kinds += [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
         kinds += [f"lanes and interleaving forced to {self.forced_width}"] if self.forced_width else []
         return self.source + textwrap.fill(", ".join(kinds), 116, initial_indent="# ", subsequent_indent="# ")
+
+    def _allocations(self):
+        """Has the kernel make and return some of the arrays that it writes."""
+        written = [array for array in self.arrays if array.is_written and all(map(_plain_length, array.lengths))]
+        made = [array for array in written if self.choices.chance(0.2)]
+        self.arrays = [array for array in self.arrays if array not in made]
+        shapes = [", ".join("{} + {}".format(*_plain_length(axis)) for axis in array.lengths) for array in made]
+        lines = [f"{a.name} = np.zeros(({shape},), {spelled(a.dtype)})" for a, shape in zip(made, shapes, strict=True)]
+        return lines, [array.name for array in made]
+
+    def _bounds_from_shapes(self):
+        """Lets checks be proved away, unless the bound is one too large."""
+        lines = {}
+        for array in self.arrays:
+            for axis, lengths in enumerate(array.lengths):
+                bound, slack = _plain_length(lengths) or (None, 0)
+                if bound and bound not in lines and self.choices.chance(0.4):
+                    lines[bound] = f"{bound} = {array.name}.shape[{axis}] - {slack - self.choices.chance(0.05)}"
+        return lines.values()
 
     def _name(self, prefix):
         self._names += 1
@@ -101,9 +130,6 @@ class Program(Expressions):
         body = self._nest() if self.theme == "nest" else self._block(2, may_continue=form != "while")
         if form == "while":
             return ["i = 0", "while i < n:", *indented([*body, "i += 1"])]
-        if form == "len":
-            exact = [array.name for array in self.arrays if [set(axis) for axis in array.lengths] == [{"n"}]]
-            form = f"range(len({exact[0]}))" if exact else "range(n)"
         return [f"for i in {form}:", *indented(body)]
 
     def _nest(self):
