@@ -11,22 +11,14 @@ from lanewise.targets.target import Target
 from lanewise.transforms.loop_form import simple_loops
 from lanewise.transforms.simplifycfg import simplify_cfg
 from lanewise.vectorizer.description import describe, why_no_gain
+from lanewise.vectorizer.estimates import FEW_TRIPS, ScalarCost, expected_trips, may_stop_at_once
 from lanewise.vectorizer.execute import execute
 from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
 from lanewise.vectorizer.recipes.serial import Serial
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.tiles import jamming_width
-from lanewise.vectorizer.widths import (
-    FEW_TRIPS,
-    STRETCH_COST,
-    ScalarCost,
-    Stage,
-    best_width,
-    expected_trips,
-    may_stop_at_once,
-    stages_for,
-)
+from lanewise.vectorizer.widths import STRETCH_COST, Stage, best_width, stages_for
 
 _DEEPEST_NEST = 5
 _MARGIN = 0.8  # the model is rough, so a plan must come in under this share; twice so if part is serial
@@ -93,8 +85,8 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
         if _height(loop) > _DEEPEST_NEST:
             raise Refusal(f"it holds loops more than {_DEEPEST_NEST} deep")
         nest = Nest(facts, loop)
-        as_written = ScalarCost.of(nest.tree, lambda nested: decisions[nested].cost)
-        scalar = decision.scalar = max(as_written)
+        as_written = ScalarCost(nest.tree, lambda nested: decisions[nested].cost)
+        scalar = decision.scalar = as_written.expected
         decision.cost = decision.trips * scalar
         plan = make_plan(nest, lambda nested: decisions[nested].trips)
     except Refusal as refusal:
@@ -103,12 +95,13 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
     width = best_width(plan, lanes, parts, decision.trips)
     vector = plan.cost(width) if width else scalar
     whole = decision.trips * vector + STRETCH_COST + (plan.finishing_cost(width) if width else 0)
-    margin = _MARGIN ** (1 + any(isinstance(recipe, Serial) for recipe in plan.recipes))
+    is_partly_serial = any(isinstance(recipe, Serial) for recipe in plan.recipes)
+    to_beat = _MARGIN * (_MARGIN * as_written.at_best if is_partly_serial else scalar)
     is_forced = bool(lanes or hints.vectorize) and not loop.children
     inner = [each for nested in loop.children if (each := decisions[nested].plan)]
     if len(inner) == 1 and not lanes and (jammed := jamming_width(plan, inner[0])):
         decision.plan, decision.stages, decision.is_jam = plan, [Stage(jammed, jammed.trips)], True
-    elif width and (is_forced or (vector < margin * scalar and whole < decision.cost)):
+    elif width and (is_forced or (vector < to_beat and whole < decision.cost)):
         decision.plan, decision.stages = plan, stages_for(plan, width, as_written)[: 1 if lanes else None]
         decision.cost, decision.gain = whole, scalar / vector
     else:

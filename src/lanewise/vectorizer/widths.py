@@ -2,35 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
-from lanewise.analysis.inductions import exit_test
-from lanewise.analysis.loops import Loop
-from lanewise.analysis.regions import If, Item, Repeat, Step, steps_of
-from lanewise.ir import ops
-from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I32, Type
-from lanewise.ir.values import Value
-from lanewise.targets import costs
+from lanewise.vectorizer.estimates import USUAL_TRIPS, ScalarCost
 from lanewise.vectorizer.lanes import Width
-from lanewise.vectorizer.nest import Facts
 from lanewise.vectorizer.plan import Plan
 from lanewise.vectorizer.recipes.base import IMPOSSIBLE
 from lanewise.vectorizer.recipes.control import NestedLoop, every_recipe
-from lanewise.vectorizer.recipes.serial import longest_cycle
 from lanewise.vectorizer.stretch import MOST_LANES
 
-USUAL_TRIPS = 64.0
-FEW_TRIPS = 8
 STRETCH_COST = 10.0  # of working out the stretch and entering the vector loop
 _GAIN = 0.95  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
 _GAIN_IN_A_ROW = 0.9  # an inner loop is entered often, so its tails weigh more
-_UNPREDICTABLE = 0.3  # the share of a branch's rarer outcomes that we expect to be mispredicted
 _MASKED = 0.5  # a masked chunk is half empty, on average
-_OVERHEAD = (ops.ICMP, ops.CHECK, ops.SUBSCRIPT)
-_CHECK = 0.1  # a scalar loop is unrolled and has most of its checks settled, so little of their cost is left
 _MOST_REGISTERS = 4  # for one value: with more, those that are live together spill
 _LARGEST_BODY = 160  # recipes times parts: past this, compiling takes longer than interleaving is worth
 
@@ -38,63 +25,6 @@ _LARGEST_BODY = 160  # recipes times parts: past this, compiling takes longer th
 class Stage(NamedTuple):
     width: Width
     fewest: int  # it runs only if so many trips are left
-
-
-def expected_trips(facts: Facts, loop: Loop) -> float:
-    test = exit_test(loop) or exit_test(loop, loop.latches[0])
-    if test and (step := test.induction.constant_step) and loop.preheader:
-        start, bound = (facts.ranges.of(value, loop.preheader) for value in (test.induction.start, test.bound))
-        most = ceil((bound[1] - start[0] if step > 0 else start[1] - bound[0]) / abs(step))
-        if 0 < most < USUAL_TRIPS:
-            return most
-    weighted = [(source, target) for source, target in loop.exits() if source.terminator.weights]
-    if counted := [facts.chance(*edge) for edge in weighted if edge[0] in (loop.header, loop.latches[0])]:
-        return min(1 / max(*counted, 1e-9), 1e4)
-    # The rows of a ragged array, whose ends are read from memory, tend to be short.
-    is_ragged = test is not None and loop.parent is not None and _is_loaded_in(test.bound, loop.parent)
-    return FEW_TRIPS if is_ragged else USUAL_TRIPS
-
-
-def _is_loaded_in(value: Value, loop: Loop, depth: int = 5) -> bool:
-    if not isinstance(value, Instr) or not loop.defines(value) or depth == 0:
-        return False
-    return value.op is ops.LOAD or (
-        value.op.pure and any(_is_loaded_in(each, loop, depth - 1) for each in value.operands)
-    )
-
-
-def may_stop_at_once(loop: Loop) -> bool:
-    """Whether it is an inner loop that its data can end, as a comparison of strings or an insertion is."""
-    ends = [source for source, target in loop.exits() if target.terminator.op is not ops.UNREACHABLE]
-    return loop.parent is not None and any(exit_test(loop, source) is None for source in ends)
-
-
-class ScalarCost(NamedTuple):
-    """Cycles for one trip as the source has it."""
-
-    work: float
-    latency: float  # a short loop hides it, since the core overlaps the code around
-
-    @classmethod
-    def of(cls, loop: Repeat, nested_cost: Callable[[Loop], float]) -> ScalarCost:
-        return cls(_work(loop.body, nested_cost), longest_cycle(loop.phis, steps_of(loop.body)))
-
-
-def _work(items: Sequence[Item], nested_cost: Callable[[Loop], float]) -> float:
-    total = 0.0
-    for item in items:
-        if isinstance(item, Step):
-            is_control = item.op.checks or all(
-                user.op is ops.CHECK or user.op is ops.BRANCH for user in item.source.users
-            )
-            is_overhead = is_control and item.op in _OVERHEAD
-            total += _CHECK if is_overhead else costs.scalar_cost(item.op, item.type, item.operands)
-        elif isinstance(item, If):
-            misses = _UNPREDICTABLE * min(item.probability, 1 - item.probability) * isinstance(item.condition, Step)
-            total += costs.BRANCH + misses * costs.MISPREDICTION + item.probability * _work(item.body, nested_cost)
-        else:
-            total += nested_cost(item.loop)
-    return total
 
 
 def best_width(plan: Plan, lanes: int, parts: int, trips: float) -> Width | None:
@@ -137,7 +67,7 @@ def stages_for(plan: Plan, main: Width, scalar: ScalarCost) -> list[Stage]:
     """The main loop, then epilogues: the same plan at a smaller width, if it beats leaving the rest to scalar code."""
     widths, trips = [main], plan.nest.stretch.trip.high + 1
     if trips >= 4 * USUAL_TRIPS or trips % main.trips:
-        widths += _epilogues(plan, main, max(scalar))
+        widths += _epilogues(plan, main, scalar.expected)
     stages = []
     for width in widths:
         once = plan.cost(width) * width.trips + plan.finishing_cost(width) + STRETCH_COST / 2

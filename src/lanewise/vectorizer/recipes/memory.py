@@ -167,15 +167,15 @@ class Scattered(MemoryRecipe):
         return self.by_lane_cost(width)
 
     def emit(self, lanes: Lanes) -> None:
-        step, masks, is_strided = self.step, self.masks(lanes), self.access.place is not None
-        if lanes.count == 1 or (is_strided and masks is None):
+        step, masks = self.step, self.masks(lanes)
+        if lanes.count == 1 or masks is None:  # a gather instruction is no faster, and on many cores slower
             self.by_lane(lanes, masks)
             return
-        if is_strided:
+        if self.access.place is not None:
             addresses = strided(lanes, lanes.address(self.place), self.access.stride)
         else:
             addresses = lanes.vectors(self.access.address)
-        rows = list(zip(addresses, masks or lanes.vectors(TRUE), strict=True))
+        rows = list(zip(addresses, masks, strict=True))
         builder, type = lanes.builder, lanes.type(self.access.type)
         builder.loc = step.source.loc
         if self.access.is_store:
