@@ -108,6 +108,17 @@ def two_products(out, a, b, c, d):
         out[i] = saturate((a[i] * b[i] + c[i] * d[i] + 0x4000) >> 15)
 
 
+def interleaved(random, size):
+    return [lw.Complex(Q15Up).from_raw(integers(random, size // 2, 2)) for _ in range(3)]
+
+
+@case("complex Q15 mixer", mixer, interleaved)
+def complex_mixer(out, a, b):
+    for i in range(len(out)):
+        out[i, 0] = saturate((a[i, 0] * b[i, 0] - a[i, 1] * b[i, 1] + 0x4000) >> 15)
+        out[i, 1] = saturate((a[i, 0] * b[i, 1] + a[i, 1] * b[i, 0] + 0x4000) >> 15)
+
+
 def absolute_differences(out, a, b):
     total = 0
     for i in range(len(a)):

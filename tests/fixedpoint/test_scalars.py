@@ -162,7 +162,7 @@ def test_faults_that_other_libraries_had(result, expected):
         (lambda: 2 / Q15(0.5), TypeError, "lw.divide"),
         (lambda: Q15(0.5) / 0, ZeroDivisionError, "by zero"),
         (lambda: lw.divide(1, Q15(0), Q15), ZeroDivisionError, "by zero"),
-        (lambda: lw.divide(1, 2, float), TypeError, "expected a fixed-point format"),
+        (lambda: lw.divide(1, 2, float), TypeError, "expected a real fixed-point format"),
         (lambda: Q15(0.5) >> -1, ValueError, "negative shift"),
         (lambda: Q15(0.5).bits(16, 0), ValueError, "15 down to 0"),
         (lambda: Q15(0.5).reinterpret(lw.Q(1, 7)), ValueError, "same width"),

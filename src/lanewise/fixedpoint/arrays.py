@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 import numpy.typing as npt
 
 from lanewise.fixedpoint import conversions, functions, numpy_protocols, reductions, storage
 from lanewise.fixedpoint import elementwise as each
-from lanewise.fixedpoint.formats import FixedFormat, format_object, spec_of
+from lanewise.fixedpoint.complexes import scalar_class
+from lanewise.fixedpoint.formats import FixedFormat, RealFormat, format_object, spec_of
 from lanewise.fixedpoint.scalars import Fixed
+from lanewise.numeric.fixed_format import part_of
 from lanewise.numeric.fixed_growth import exact_number
-from lanewise.numeric.fixed_objects import ArrayObject
+from lanewise.numeric.fixed_objects import ArrayObject, ScalarObject
 
 
 class FixedArray(ArrayObject):
@@ -31,7 +33,10 @@ class FixedArray(ArrayObject):
 
     @property
     def raw(self) -> storage.Storage:
-        """The bits: a view in the smallest NumPy integer type, or past 64 bits a read-only copy in Python ints."""
+        """The bits: a view in the smallest NumPy integer type, or past 64 bits a read-only copy in Python ints.
+
+        A complex array's have one more axis, for I and Q.
+        """
         return storage.integers(self.storage, self.spec)
 
     @property
@@ -50,7 +55,7 @@ class FixedArray(ArrayObject):
         return len(self.storage)
 
     def __bool__(self) -> bool:
-        return bool(self.raw)
+        return bool(self != 0)
 
     # Items and views
 
@@ -58,14 +63,14 @@ class FixedArray(ArrayObject):
         """A selection from the storage, as an array or a scalar of this format."""
         if isinstance(items, np.ndarray):
             return FixedArray(self.spec, items, self.declared)
-        return Fixed(self.spec, storage.unpack_item(items, self.spec), True)
+        return scalar_class(self.spec)(self.spec, storage.unpack_item(items, self.spec), True)
 
     def __getitem__(self, index: Any) -> Any:
         return self.holding(self.storage[index])
 
     def __setitem__(self, index: Any, value: object) -> None:
         """Rounds the value to this format, and handles its overflow."""
-        if isinstance(value, Fixed | int | float | np.generic):
+        if isinstance(value, ScalarObject | int | float | np.generic):
             raw = self.format(value).raw
             self.storage[index] = raw if self.spec.width <= 64 else storage.pack([raw], self.spec, ())
         else:
@@ -76,6 +81,19 @@ class FixedArray(ArrayObject):
 
     def _view(self, items: storage.Storage) -> FixedArray:
         return FixedArray(self.spec, items, self.declared)
+
+    @property
+    def real(self) -> FixedArray:
+        """A view."""
+        return self._part(0) if self.spec.part else self
+
+    @property
+    def imag(self) -> FixedArray:
+        """A view, if this array is complex."""
+        return self._part(1) if self.spec.part else self.format.zeros(self.shape)
+
+    def _part(self, index: int) -> FixedArray:
+        return FixedArray(part_of(self.spec), storage.pairs(self.storage, self.spec)[..., index], self.declared)
 
     def reshape(self, *shape: Any, **options: Any) -> FixedArray:
         return self._view(self.storage.reshape(*shape, **options))
@@ -114,32 +132,42 @@ class FixedArray(ArrayObject):
         """A new array of the values, quantized to `format`."""
         if not isinstance(format, FixedFormat):
             raise TypeError(f"astype takes a fixed-point format, not {format!r}; .to_float() and .raw give ndarrays")
-        result: FixedArray = each.apply(each.same, format.spec, self)
-        return result
+        return conversions.convert(self, format.spec)
+
+    def to_complex(self) -> npt.NDArray[np.complex128]:
+        """The nearest complex128 to each value."""
+        values = np.empty(self.shape, np.complex128)
+        values.real, values.imag = self.real.to_float(), self.imag.to_float()
+        return values
 
     def to_float(self) -> npt.NDArray[np.float64]:
         """The nearest float64 to each value."""
+        each.require_real(self.spec, "to_float, unlike to_complex,")
         floats: npt.NDArray[np.float64] = each.apply(each.to_float, each.FLOAT, self)
         return floats
 
     def to_apytypes(self) -> Any:
         """An `APyFixedArray` of the same values. A format's `array` goes the other way."""
+        each.require_real(self.spec, "to_apytypes")
         return conversions.to_apytypes(self)
 
     def bits(self, high: SupportsIndex, low: SupportsIndex | None = None) -> FixedArray:
         """Bits `high` down to `low`, or the one bit `high`, of each item, as values of `UQ(n, 0)`."""
+        each.require_real(self.spec, "bits")
         function = each.bit_slice(operator.index(high), operator.index(high if low is None else low))
         result: FixedArray = each.unary(function, self)
         return result
 
     def reinterpret(self, format: FixedFormat) -> FixedArray:
         """A new array of the same bits, read in another format of the same width."""
+        each.require_real(self.spec, "reinterpret")
         like = Fixed(self.spec, 0, True).reinterpret(format)
         result: FixedArray = each.apply(each.reinterpret, spec_of(format), self, like)
         return result
 
     def leading_signs(self) -> npt.NDArray[np.int64]:
         """How far each value can be shifted left without overflow."""
+        each.require_real(self.spec, "leading_signs")
         counts: npt.NDArray[np.int64] = each.apply(each.leading_signs, each.INT, self)
         return counts
 
@@ -176,6 +204,11 @@ class FixedArray(ArrayObject):
     def __pos__(self) -> Any:
         return each.unary(each.positive, self)
 
+    def conjugate(self) -> Any:
+        return each.unary(each.conjugate, self) if self.spec.part else self.copy()
+
+    conj = conjugate
+
     def __abs__(self) -> Any:
         return each.unary(each.absolute, self)
 
@@ -185,7 +218,7 @@ class FixedArray(ArrayObject):
     def __lshift__(self, count: Any) -> Any:
         if self.declared:
             return each.apply(each.shift_left, self.spec, self, _shift_count(count))
-        grown = (Fixed(self.spec, 0, False) << count).spec
+        grown = (each.zero_of(self.spec, False) << count).spec
         return each.apply(each.multiply, grown, self, Fixed(*exact_number(1 << count), True), False)
 
     def _update(self, function: each.Function, other: object) -> Any:
@@ -264,13 +297,17 @@ class FixedArray(ArrayObject):
         return self._extreme(np.max, axis)
 
     def _extreme(self, find: Callable[..., Any], axis: int | None) -> Any:
-        return self.format.from_raw(find(self.raw, axis))
+        return cast(RealFormat, self.format).from_raw(find(self._ordered(), axis))
+
+    def _ordered(self) -> storage.Storage:
+        each.require_real(self.spec, "ordering")
+        return self.raw
 
     def argmin(self, axis: int | None = None) -> Any:
-        return self.raw.argmin(axis)
+        return self._ordered().argmin(axis)
 
     def argmax(self, axis: int | None = None) -> Any:
-        return self.raw.argmax(axis)
+        return self._ordered().argmax(axis)
 
     # NumPy's protocols
 
@@ -290,9 +327,9 @@ class FixedArray(ArrayObject):
 
     def __repr__(self) -> str:
         prefix = f"{self.spec}.array("
-        return f"{prefix}{self._text(Fixed.literal, ', ', prefix)})"
+        return f"{prefix}{self._text(operator.methodcaller('literal'), ', ', prefix)})"
 
-    def _text(self, spell: Callable[[Fixed], str], separator: str, prefix: str) -> str:
+    def _text(self, spell: Callable[[Any], str], separator: str, prefix: str) -> str:
         def item(bits: Any) -> str:
             return spell(self.holding(bits))
 

@@ -10,6 +10,7 @@ import numpy as np
 from lanewise.fixedpoint import arrays, elementwise, storage
 from lanewise.fixedpoint.formats import FixedFormat
 from lanewise.numeric.bits import mask, to_signed
+from lanewise.numeric.fixed_format import Format
 from lanewise.numeric.fixed_growth import expression_format
 from lanewise.numeric.fixed_objects import ArrayObject
 
@@ -20,11 +21,21 @@ def quantize_array(values: object, format: FixedFormat) -> arrays.FixedArray:
         values = from_apytypes(values)
     if not isinstance(values, ArrayObject):
         numbers = _ndarray_of(values)
+        if numbers.dtype.kind == "c" and format.spec.part:
+            array = format.zeros(numbers.shape)
+            array.real[...], array.imag[...] = numbers.real, numbers.imag
+            return array
         if numbers.dtype.kind not in "biuf" or numbers.itemsize > 8:
             raws = [format(item).raw for item in numbers.flat]
             return arrays.FixedArray(format.spec, storage.pack(raws, format.spec, numbers.shape))
         values = numbers
-    result: arrays.FixedArray = elementwise.apply(elementwise.same, format.spec, values)
+    return convert(values, format.spec)
+
+
+def convert(values: ArrayObject | storage.Storage, target: Format) -> arrays.FixedArray:
+    if isinstance(values, ArrayObject) and not target.part:
+        elementwise.require_real(values.spec, str(target))
+    result: arrays.FixedArray = elementwise.apply(elementwise.same, target, values)
     return result
 
 

@@ -10,11 +10,13 @@ import numpy as np
 
 from lanewise.broadcasting import Array, Elementwise
 from lanewise.fixed import numbers
+from lanewise.fixed.emitter import Plain
 from lanewise.fixedpoint import arrays
+from lanewise.fixedpoint.complexes import from_parts, scalar_class
 from lanewise.fixedpoint.scalars import Fixed
 from lanewise.fixedpoint.storage import plain_array
 from lanewise.numeric.fixed_format import Format, integer_format
-from lanewise.numeric.fixed_objects import ArrayObject
+from lanewise.numeric.fixed_objects import ArrayObject, ScalarObject
 
 # A function of one operand ignores a second, which is None.
 Function = Callable[[Any, Any], Any]
@@ -73,7 +75,7 @@ def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
         return x.spec, x.storage.shape
     if isinstance(x, np.ndarray):
         return x.dtype, x.shape
-    return ((x.spec, x.declared) if isinstance(x, Fixed) else ()), None
+    return ((x.spec, x.declared) if isinstance(x, ScalarObject) else ()), None
 
 
 def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:
@@ -90,28 +92,42 @@ def arithmetic(function: Function, a: ArrayObject, other: object, target: Format
         return NotImplemented
     operand, b_spec, is_plain = found
     if target is not None:
+        if not target.part:
+            require_real(b_spec, "an update of a real array")
         return apply(function, target, a, operand)
     result = _result(function, a.spec, b_spec, is_plain)
     return apply(function, result.spec, a, operand, result.declared)
 
 
 def unary(function: Function, a: ArrayObject) -> Any:
-    result = function(Fixed(a.spec, 0, a.declared), None)
+    result = function(zero_of(a.spec, a.declared), None)
     return apply(function, result.spec, a, None, result.declared)
 
 
 @lru_cache(_MOST_LOOPS)
-def _result(function: Function, a: Format, b: Format, is_plain: bool) -> Fixed:
+def _result(function: Function, a: Format, b: Format, is_plain: bool) -> ScalarObject:
     """What the function gives on zeros, which has the format of every other result."""
     # Beside one of C's types, a plain number takes that type.
-    result: Fixed = function(Fixed(a, 0, True), Fixed(a if is_plain and a.iso_name else b, 0, True))
+    result: ScalarObject = function(zero_of(a), zero_of(a if is_plain and a.iso_name else b))
     return result
+
+
+def zero_of(spec: Format, declared: bool = True) -> Any:
+    return scalar_class(spec)(spec, 0, declared)
+
+
+def require_real(spec: Format, what: str) -> None:
+    if spec.part:
+        raise TypeError(f"{what} takes real values, not those of {spec}; use .real and .imag")
 
 
 def exact_operand(value: object) -> tuple[object, Format, bool] | None:
     """An operand as a loop takes it, its format, and whether it was a plain number. None if it is no operand."""
-    if isinstance(value, (ArrayObject, Fixed)):
+    if isinstance(value, (ArrayObject, ScalarObject)):
         return value, value.spec, False
+    if isinstance(value, complex):
+        number_pair = from_parts(*(Fixed(part.spec, part.raw, False) for part in map(_plain, (value.real, value.imag))))
+        return number_pair, number_pair.spec, False
     if (number := numbers.plain_operand(value)) is not None:
         # In its narrowest format it keeps the lanes narrow, as an argument of type int wouldn't.
         return Fixed(number.spec, number.raw, True), number.spec, True
@@ -126,6 +142,12 @@ def exact_operand(value: object) -> tuple[object, Format, bool] | None:
     return array, integer_format(1 if array.dtype.kind == "b" else 8 * array.itemsize, array.dtype.kind == "i"), True
 
 
+def _plain(value: float) -> Plain[int]:
+    number = numbers.plain_operand(value)
+    assert number is not None
+    return number
+
+
 def native_array(values: Any) -> np.ndarray[Any, Any]:
     """An ndarray that a kernel can take, if its items are numbers."""
     array = plain_array(values)
@@ -133,6 +155,8 @@ def native_array(values: Any) -> np.ndarray[Any, Any]:
 
 
 def compare(relation: Function, a: ArrayObject, other: object) -> Any:
+    if a.spec.part or isinstance(other, complex) or (isinstance(other, ArrayObject | ScalarObject) and other.spec.part):
+        return _compare_complex(relation, a, other)
     if isinstance(other, np.integer | np.bool_):
         other = int(other)
     if isinstance(other, np.ndarray | list | tuple):
@@ -147,6 +171,17 @@ def compare(relation: Function, a: ArrayObject, other: object) -> Any:
         stand_in = numbers.comparable_number(other, a.spec)
         other = Fixed(stand_in.spec, stand_in.raw, True)
     return apply(relation, BOOL, a, other)
+
+
+def _compare_complex(relation: Function, a: Any, other: Any) -> Any:
+    if relation not in (equal, not_equal):
+        raise TypeError("complex values have no order; compare .real or .imag")
+    if isinstance(other, list | tuple):
+        other = np.asarray(other)
+    if not hasattr(other, "imag"):
+        return NotImplemented
+    same_parts = (a.real == other.real) & (a.imag == other.imag)
+    return same_parts if relation is equal else ~same_parts
 
 
 def add(a: Any, b: Any) -> Any:
@@ -207,6 +242,10 @@ def negative(a: Any, _: None) -> Any:
 
 def positive(a: Any, _: None) -> Any:
     return +a
+
+
+def conjugate(a: Any, _: None) -> Any:
+    return a.conjugate()
 
 
 def absolute(a: Any, _: None) -> Any:

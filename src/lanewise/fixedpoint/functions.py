@@ -11,6 +11,8 @@ from lanewise.fixed import numbers
 from lanewise.fixed.emitter import Operand, Plain, Scaled, iso_type
 from lanewise.fixedpoint.formats import FixedFormat, format_object, spec_of
 from lanewise.fixedpoint.scalars import EMITTER, Fixed
+from lanewise.fixedpoint.storage import from_pairs
+from lanewise.numeric.fixed_format import complex_format
 from lanewise.numeric.fixed_objects import ArrayObject
 
 
@@ -26,6 +28,8 @@ def divide(a: object, b: object, format: FixedFormat) -> Any:
 
 def true_divide(a: Any, b: Any) -> Any:
     """`a / b`, where one side is a fixed-point array."""
+    if isinstance(a, ArrayObject) and a.spec.part:
+        return _divide_parts(a, b)
     target = iso_type(_described(a)[1], _described(b)[1])
     if target is not None:
         return divide(a, b, format_object(target))
@@ -34,6 +38,12 @@ def true_divide(a: Any, b: Any) -> Any:
     if divisor is None or moved is None:
         raise TypeError(f"{numbers.INEXACT_DIVISION}; {numbers.DIVISION_FIX}")
     return type(a)(moved.spec, (-a if divisor.raw < 0 else a.copy()).storage, False)
+
+
+def _divide_parts(a: Any, b: Any) -> Any:
+    real, imag = a.real / b, a.imag / b
+    spec = complex_format(real.spec)
+    return type(a)(spec, from_pairs(np.stack((real.storage, imag.storage), axis=-1), spec), False)
 
 
 def _scalar(value: object) -> Operand[int]:
@@ -48,6 +58,7 @@ def _described(value: object) -> tuple[object, Operand[int]]:
     from lanewise.fixedpoint import elementwise
 
     operand, spec, is_plain = elementwise.exact_operand(value) or (value, _scalar(value).spec, False)
+    elementwise.require_real(spec, "a division")
     return operand, (Plain if is_plain else Scaled)(spec, 0)
 
 

@@ -10,11 +10,17 @@ import numpy as np
 
 from lanewise.fixedpoint import arrays, reductions
 from lanewise.fixedpoint.formats import format_object
+from lanewise.numeric.fixed_format import complex_format, part_of
 from lanewise.numeric.fixed_growth import common_format
 
 _FIX = "use .to_float() for the values as floats, or .raw for the bits"
 
-_UNARY: dict[np.ufunc, Callable[[Any], Any]] = {np.negative: operator.neg, np.positive: operator.pos, np.absolute: abs}
+_UNARY: dict[np.ufunc, Callable[[Any], Any]] = {
+    np.negative: operator.neg,
+    np.positive: operator.pos,
+    np.absolute: abs,
+    np.conjugate: operator.methodcaller("conjugate"),
+}
 # Each ufunc's method, and the one to call when only the second operand is ours.
 _BINARY: dict[np.ufunc, tuple[str, str]] = {
     np.add: ("__add__", "__radd__"),
@@ -40,12 +46,12 @@ _JOINS = ("concatenate", "stack", "hstack", "vstack")
 
 
 def to_ndarray(array: arrays.FixedArray, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-    if dtype is None or np.dtype(dtype).kind not in "fO":
+    if dtype is None or np.dtype(dtype).kind not in "fcO":
         raise TypeError(f"a fixed-point array doesn't turn into an ndarray by itself; {_FIX}")
     if copy is False:
         raise ValueError("a fixed-point array has no such ndarray without a copy; .raw is a view of its bits")
-    if np.dtype(dtype).kind == "f":
-        return array.to_float().astype(dtype, copy=False)
+    if np.dtype(dtype).kind != "O":
+        return (array.to_float() if np.dtype(dtype).kind == "f" else array.to_complex()).astype(dtype, copy=False)
     return np.fromiter(array.ravel(), object, array.size).reshape(array.shape)
 
 
@@ -64,6 +70,8 @@ def array_function(array: arrays.FixedArray, function: Any, arguments: Any, opti
     if name in ("dot", "convolve"):
         return getattr(reductions, name)(*arguments, **options)
     if arguments and arguments[0] is array and "dtype" not in options:
+        if name in ("real", "imag"):
+            return getattr(array, name)
         if name in _METHODS:
             return getattr(array, name)(*arguments[1:], **options)
         if name in _MOVES + _MEASURES:
@@ -82,7 +90,9 @@ def _join(function: Any, parts: Any, *arguments: Any, **options: Any) -> arrays.
     spec = parts[0].spec
     declared = all(part.declared and part.spec is spec for part in parts)
     for part in parts:
-        spec = spec if part.spec is spec else common_format(spec, part.spec)
+        if part.spec is not spec:
+            both = common_format(part_of(spec), part_of(part.spec))
+            spec = complex_format(both) if spec.part or part.spec.part else both
     format = format_object(spec)
     items = [(part if part.spec is spec else part.astype(format)).storage for part in parts]
     return arrays.FixedArray(spec, function(items, *arguments, **options), declared)

@@ -10,6 +10,7 @@ import pickle
 from typing import Any
 
 from lanewise.fixedpoint.arrays import FixedArray
+from lanewise.fixedpoint.complexes import ComplexFixed, scalar_class
 from lanewise.fixedpoint.formats import FixedFormat, format_object
 from lanewise.fixedpoint.scalars import EMITTER, Fixed
 from lanewise.fixedpoint.storage import Storage
@@ -22,7 +23,7 @@ def reduce_format(format: FixedFormat) -> tuple[Any, ...]:
     return load_format, (VERSION, *format.spec.fields)
 
 
-def reduce_scalar(x: Fixed) -> tuple[Any, ...]:
+def reduce_scalar(x: Fixed | ComplexFixed) -> tuple[Any, ...]:
     return load_scalar, (VERSION, x.format, x.raw, x.declared)
 
 
@@ -31,16 +32,19 @@ def reduce_array(array: FixedArray) -> tuple[Any, ...]:
 
 
 def load_format(version: int, *data: Any) -> FixedFormat:
-    """Version 1: signed, int_bits, frac_bits, rounding, overflow, and the name in `lw.iso` or ""."""
+    """Version 1: signed, int_bits, frac_bits, rounding, overflow, the name in `lw.iso` or "".
+
+    An optional seventh item, if true, makes it the complex format with such parts.
+    """
     _check(version)
     return format_object(format_for(*data))
 
 
-def load_scalar(version: int, *data: Any) -> Fixed:
+def load_scalar(version: int, *data: Any) -> Fixed | ComplexFixed:
     """Version 1: the format, the raw bits as an int, and whether it is declared."""
     _check(version)
     format, raw, declared = data
-    return Fixed(format.spec, EMITTER.from_raw(raw, format.spec).raw, declared)
+    return scalar_class(format.spec)(format.spec, EMITTER.from_raw(raw, format.spec).raw, declared)
 
 
 def load_array(version: int, *data: Any) -> FixedArray:

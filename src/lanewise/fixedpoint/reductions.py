@@ -13,8 +13,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from lanewise.broadcasting import Routine
 from lanewise.fixedpoint import arrays, elementwise
 from lanewise.fixedpoint.formats import format_object
-from lanewise.numeric.fixed_format import Format, format_for
-from lanewise.numeric.fixed_growth import product_format, total_format
+from lanewise.numeric.fixed_format import Format, format_for, part_of
+from lanewise.numeric.fixed_growth import total_format
 
 
 def total(a: arrays.FixedArray, axis: int | tuple[int, ...] | None, keepdims: bool) -> Any:
@@ -49,7 +49,7 @@ def dot(a: object, b: object) -> Any:
     if columns.shape[-1] != count:
         raise ValueError(f"shapes {left.shape} and {right.shape} don't align: {count} is not {columns.shape[-1]}")
     shape = (math.prod(left.shape[:-1]), math.prod(columns.shape[:-1]))
-    spec = total_format(product_format(left.spec, right.spec), count)
+    spec = total_format(_product(left, right), count)
     factors = left.reshape(shape[0], count), right.holding(columns.reshape(shape[1], count))
     result = _run(_multiply_rows, spec, shape, math.prod(shape) * count, *factors)
     return _scalar_or_array(result.reshape(left.shape[:-1] + columns.shape[:-1]))
@@ -77,7 +77,7 @@ def convolve(a: object, v: object, mode: str = "full") -> arrays.FixedArray:
     padded = signal.format.zeros(before + len(signal) + after)
     padded.storage[before : before + len(signal)] = signal.storage
     length = len(padded) - overhang
-    spec = total_format(product_format(signal.spec, taps.spec), len(taps))
+    spec = total_format(_product(signal, taps), len(taps))
     return _run(_correlate, spec, (length,), length * len(taps), padded, taps[::-1].copy())
 
 
@@ -87,10 +87,15 @@ def _factor(value: object) -> arrays.FixedArray:
     if found is None:
         raise TypeError(f"expected a fixed-point or integer array, not {type(value).__name__}")
     operand, spec, _ = found
-    exact = format_for(spec.signed, spec.int_bits, spec.frac_bits)
+    exact = spec if spec.part else format_for(spec.signed, spec.int_bits, spec.frac_bits)
     if isinstance(operand, arrays.FixedArray):
         return arrays.FixedArray(exact, operand.storage)
     return format_object(exact).array(operand)
+
+
+def _product(a: arrays.FixedArray, b: arrays.FixedArray) -> Format:
+    spec: Format = (elementwise.zero_of(a.spec) * elementwise.zero_of(b.spec)).spec
+    return spec
 
 
 def _scalar_or_array(result: arrays.FixedArray) -> Any:
@@ -102,7 +107,9 @@ def _run(
 ) -> arrays.FixedArray:
     # No sum can overflow, so the loop may as well wrap at the storage's width. That costs nothing, and one compiled
     # loop serves many lengths.
-    wrapping = format_for(spec.signed, spec.storage_bits - spec.frac_bits, spec.frac_bits, overflow="wrap")
+    part = part_of(spec)
+    int_bits = part.storage_bits - part.frac_bits
+    wrapping = format_for(part.signed, int_bits, part.frac_bits, overflow="wrap", is_complex=part is not spec)
     out = arrays.FixedArray(wrapping, np.zeros(shape, spec.dtype))
     _routine(loop, wrapping, *(operand.spec for operand in operands)).ready_for(work)(out, *operands)
     return arrays.FixedArray(spec, out.storage, False)

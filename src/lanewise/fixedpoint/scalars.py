@@ -38,6 +38,17 @@ class Fixed(ScalarObject):
 
         return format_object(self.spec)
 
+    @property
+    def real(self) -> Fixed:
+        return self
+
+    @property
+    def imag(self) -> Fixed:
+        return Fixed(self.spec, 0, self.declared)
+
+    def conjugate(self) -> Fixed:
+        return self
+
     def as_integer_ratio(self) -> tuple[int, int]:
         return EMITTER.ratio(self)
 
@@ -196,11 +207,11 @@ def _arithmetic(operation: Arithmetic, x: Fixed, other: object, method: str) -> 
         return operation(x, other)
     if (number := numbers.plain_operand(other)) is not None:
         return operation(x, number)
-    result: Fixed = _with_ndarray(x, other, method)
+    result: Fixed = with_ndarray(x, other, method)
     return result
 
 
-def _with_ndarray(x: Fixed, other: object, method: str) -> Any:
+def with_ndarray(x: ScalarObject, other: object, method: str) -> Any:
     """The array that an operator gives if `other` is an ndarray, or else NotImplemented."""
     if not isinstance(other, np.ndarray):
         return NotImplemented
@@ -227,5 +238,5 @@ def _compare(relation: Callable[[int, int], bool], x: Fixed, other: object) -> b
         if numbers.is_nan(other):
             return relation is operator.ne
         return relation(*EMITTER.comparable(x, numbers.comparable_number(other, x.spec)))
-    result: bool = _with_ndarray(x, other, f"__{relation.__name__}__")
+    result: bool = with_ndarray(x, other, f"__{relation.__name__}__")
     return result

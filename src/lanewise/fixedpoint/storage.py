@@ -10,7 +10,7 @@ import numpy.typing as npt
 
 from lanewise.fixed.emitter import raw_message
 from lanewise.numeric.exact import INTS
-from lanewise.numeric.fixed_format import Format
+from lanewise.numeric.fixed_format import Format, part_of
 
 Storage = npt.NDArray[Any]
 
@@ -31,11 +31,25 @@ def unpack_item(item: np.generic, spec: Format) -> int:
 
 def integers(storage: Storage, spec: Format) -> Storage:
     """The storage itself where NumPy has such integers, and otherwise a read-only array of Python ints."""
+    if spec.part:
+        return integers(pairs(storage, spec), spec.part)
     if spec.width <= 64:
         return storage
     copy = np.array([unpack_item(item, spec) for item in storage.flat], object).reshape(storage.shape)
     copy.flags.writeable = False
     return copy
+
+
+def pairs(storage: Storage, spec: Format) -> Storage:
+    """A complex array's storage as that of its parts, along one more axis."""
+    return storage[..., np.newaxis].view(part_of(spec).dtype)
+
+
+def from_pairs(parts: Storage, spec: Format) -> Storage:
+    if parts.shape[-1:] != (2,):
+        raise ValueError(f"I and Q must lie along a last axis of 2, not in shape {parts.shape}; use .reshape(-1, 2)")
+    interleaved = parts if parts.strides[-1] == parts.itemsize else np.ascontiguousarray(parts)
+    return interleaved.view(spec.dtype)[..., 0]
 
 
 def from_raw(bits: object, spec: Format) -> Storage:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from lanewise.fixed.complexes import checked_complex_format
 from lanewise.fixed.emitter import Scaled
 from lanewise.fixed.ir_domain import IrDomain
 from lanewise.frontend import allocation
 from lanewise.frontend.arrays import Array, Element, NumberElement
 from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.fixed_complex import WordForm, from_word, quantized_complex
 from lanewise.frontend.fixed_values import (
     SAME_FORMAT,
     SAME_SCALE,
@@ -28,7 +30,7 @@ from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Handler, Known, Method, Value
 from lanewise.ir import types
 from lanewise.ir import values as ir
-from lanewise.numeric.fixed_format import Format
+from lanewise.numeric.fixed_format import Format, part_of
 from lanewise.numeric.fixed_objects import FormatObject, ScalarObject, fixed_kind
 from lanewise.numeric.kinds import FixedKind, dtype_kind
 
@@ -38,6 +40,8 @@ _OUTSIDE_FIX = "call it outside the kernel, or write a loop over the elements"
 def lift(e: Emitter, value: object) -> Value | None:
     if isinstance(value, FormatObject):
         return FormatValue(value.spec)
+    if isinstance(value, ScalarObject) and value.spec.part:
+        return from_word(e, value.raw, value.spec, value.declared)
     if isinstance(value, ScalarObject):
         return FixedValue(Scaled(value.spec, IrDomain(e).constant(value.raw), value.declared))
     if isinstance(value, type) and issubclass(value, FormatObject):
@@ -51,7 +55,8 @@ def lift(e: Emitter, value: object) -> Value | None:
 
 
 def form_of(kind: FixedKind) -> Form:
-    return _ArgumentForm(_spec_of_kind(kind), kind.declared)
+    spec = _spec_of_kind(kind)
+    return WordForm(FixedForm(spec.part, kind.declared)) if spec.part else _ArgumentForm(spec, kind.declared)
 
 
 def element_of(kind: FixedKind) -> Element:
@@ -72,7 +77,7 @@ def _read(e: Emitter, bits: ir.Value, spec: Format, is_declared: bool = True) ->
 class _ArgumentForm(FixedForm):
     __slots__ = ()
 
-    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
+    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> FixedValue:
         return _read(e, next(parts), self.spec, self.declared)
 
 
@@ -84,15 +89,17 @@ class FixedElement(Element):
         self.spec = spec
 
     def wrap(self, e: Emitter, bits: ir.Value) -> Value:
-        return _read(e, bits, self.spec)
+        return from_word(e, bits, self.spec, True) if self.spec.part else _read(e, bits, self.spec)
 
     def unwrap(self, e: Emitter, value: Value) -> ir.Value:
+        if self.spec.part:
+            return quantized_complex(e, value, self.spec).word(e)
         return quantized(e, value, self.spec).number.raw.at(self.spec.storage_bits)
 
     def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
         if name == "format":
             return FormatValue(self.spec)
-        if name == "raw":
+        if name == "raw" and not self.spec.part:
             kind = dtype_kind(self.spec.dtype)
             if kind is None:
                 raise e.error(
@@ -113,12 +120,15 @@ class FormatValue(Known):
         return f"the format {self.value}"
 
     def call(self, e: Emitter, arguments: list[Value], keywords: dict[str, Value]) -> Value:
-        return Method(repr(self.value), lambda e, value: quantized(e, value, self.value)).call(e, arguments, keywords)
+        handler: Handler = _quantize_complex if self.value.part else _quantize
+        return Method(repr(self.value), handler, self.value).call(e, arguments, keywords)
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
         spec = self.value
         if name in ("signed", "int_bits", "frac_bits", "width", "rounding", "overflow"):
-            return e.lift(getattr(spec, name))
+            return e.lift(getattr(part_of(spec), name))
+        if spec.part:
+            return {"part": FormatValue(spec.part), "zeros": Method(name, _zeros, spec)}.get(name)
         if name in ("min", "max"):
             return FixedValue(Scaled(spec, IrDomain(e).constant(spec.low if name == "min" else spec.high), True))
         if name == "array":
@@ -128,12 +138,23 @@ class FormatValue(Known):
 
 
 def _spec(e: Emitter, value: Value) -> Format:
-    if not isinstance(value, FormatValue):
-        raise e.error(f"expected a fixed-point format such as lw.Q(1, 15), not {value.describe()}")
+    if not isinstance(value, FormatValue) or value.value.part:
+        raise e.error(f"expected a real fixed-point format such as lw.Q(1, 15), not {value.describe()}")
     return value.value
 
 
+def _quantize(e: Emitter, spec: Format, value: Value) -> Value:
+    return quantized(e, value, spec)
+
+
+def _quantize_complex(e: Emitter, spec: Format, value: Value, imag: Value | None = None) -> Value:
+    return quantized_complex(e, value, spec, imag)
+
+
 def _make_format(e: Emitter, cls: type[FormatObject], *arguments: Value, **keywords: Value) -> Value:
+    if cls.__name__ == "Complex" and len(arguments) == 1 and not keywords:
+        with reporting(e):
+            return FormatValue(checked_complex_format(_spec(e, arguments[0])))
     positional = [e.constant_of(value) for value in arguments]
     named = {name: e.constant_of(value) for name, value in keywords.items()}
     if any(value is NotImplemented for value in (*positional, *named.values())):

@@ -61,7 +61,7 @@ class FixedValue(Value):
     def describe(self) -> str:
         return f"a {self.spec} value"
 
-    def form(self, e: Emitter) -> Form:
+    def form(self, e: Emitter) -> FixedForm:
         return FixedForm(self.spec, self.number.declared, self.certainty, self.mixed)
 
     def truth(self, e: Emitter) -> ir.Value:
@@ -76,6 +76,13 @@ class FixedValue(Value):
         if self.certainty < level:
             source = "the path taken" if self.certainty == VALUE_ONLY else "the path taken or the size of an int"
             raise e.error(f"{what} needs this value's format, which depends on {source}", _DECLARE_FIX)
+
+    def require_one_format(self, e: Emitter, operator: str) -> None:
+        if self.mixed:
+            raise e.error(
+                f"`{operator}=` keeps a format, but this variable's depends on the path taken or grows on each trip",
+                _DECLARE_FIX,
+            )
 
     def unary(self, e: Emitter, operator: str) -> Value | None:
         fixed = fixed_emitter(e)
@@ -102,11 +109,7 @@ class FixedValue(Value):
     def augmented(self, e: Emitter, operator: str, other: Value) -> Value | None:
         if operator in ("<<", ">>"):
             return None
-        if self.mixed:
-            raise e.error(
-                f"`{operator}=` keeps a format, but this variable's depends on the path taken or grows on each trip",
-                _DECLARE_FIX,
-            )
+        self.require_one_format(e, operator)
         result = self.binary(e, operator, other, False)
         return quantized(e, result, self.spec) if result and self.number.declared else result
 
@@ -223,7 +226,7 @@ def quantized(e: Emitter, value: Value, target: Format) -> FixedValue:
     try:
         number = numbers.as_number(e.constant_of(value))
         if number is None:
-            raise e.error(f"{target} can't quantize {value.describe()}", "give it one number at a time")
+            raise e.error(f"{target} can't quantize {value.describe()}", "give it one real number at a time")
         return FixedValue(Scaled(target, domain.constant(numbers.quantize(number, target)), True))
     except (OverflowError, ValueError) as error:
         e.fail(type(error), str(error))
@@ -272,7 +275,7 @@ class FixedForm(Form):
     def types(self) -> list[types.Type]:
         return [types.integer(self.spec.storage_bits)]
 
-    def meet(self, e: Emitter, other: Form) -> Form | None:
+    def meet(self, e: Emitter, other: Form) -> FixedForm | None:
         with reporting(e):
             if isinstance(other, ScalarForm):
                 return FixedForm(self._holding_numbers(e, other), False, VALUE_ONLY, mixed=True)
@@ -315,7 +318,7 @@ class FixedForm(Form):
         number = operand(e, value).number
         return [(number.raw << (self.spec.frac_bits - number.spec.frac_bits)).at(self.spec.storage_bits)]
 
-    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
+    def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> FixedValue:
         domain, bits = IrDomain(e), next(parts)
         is_constant = isinstance(bits, ir.ConstInt)
         raw = (

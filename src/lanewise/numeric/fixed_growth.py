@@ -6,7 +6,7 @@ import math
 from functools import cache
 
 from lanewise.numeric.bits import signed_width
-from lanewise.numeric.fixed_format import MAX_EXPRESSION_BITS, Format, format_for
+from lanewise.numeric.fixed_format import MAX_EXPRESSION_BITS, Format, complex_format, format_for, part_of
 
 MAX_FLOAT_BITS = 16  # more significant bits than this suggest a rounded decimal, such as 0.1
 
@@ -52,7 +52,9 @@ def product_format(a: Format, b: Format) -> Format:
 
 def total_format(term: Format, count: int) -> Format:
     """The format of a sum of `count` terms."""
-    return expression_format(term.signed, term.int_bits + max(count - 1, 0).bit_length(), term.frac_bits)
+    part = part_of(term)
+    total = expression_format(part.signed, part.int_bits + max(count - 1, 0).bit_length(), part.frac_bits)
+    return complex_format(total) if term.part else total
 
 
 def finer_format(spec: Format) -> Format:

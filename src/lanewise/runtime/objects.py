@@ -26,7 +26,9 @@ def own_objects(kind: Kind) -> tuple[object, ...]:
     if isinstance(kind, ScalarKind):
         return (kind.cls,) if kind.is_python else (kind.dtype, *(dtype.type for dtype in spellings(kind.dtype)))
     if isinstance(kind, FixedKind):
-        return (fixed_classes()[0], format_of(kind), kind.declared)
+        from lanewise.fixedpoint.complexes import scalar_class
+
+        return (scalar_class(format_of(kind)), format_of(kind), kind.declared)
     if isinstance(kind, ArrayKind):
         plain = (dtype_of(kind), np.ndarray, np.memmap)
         return (*plain, fixed_classes()[1], format_of(kind.element)) if isinstance(kind.element, FixedKind) else plain
