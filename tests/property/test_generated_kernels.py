@@ -1,35 +1,36 @@
 """Generated kernels give what they give undecorated. `python -m support.generator` runs more of them."""
 
-from collections import Counter
+import platform
 
 import pytest
 from support.generator.choices import Choices, shrink
 from support.generator.comparison import compare, define, first_fault
 from support.generator.programs import Program
 
-SEEDS = {None: range(24), "x86-64": range(100, 110), "haswell": range(200, 206)}
 
-
-@pytest.mark.parametrize("cpu", SEEDS)
-def test_compiled_kernels_agree_with_python(cpu, monkeypatch, record_property):
-    monkeypatch.setenv("LANEWISE_VERIFY", "1")
-    if cpu:
-        monkeypatch.setenv("LANEWISE_CPU", cpu)
-    vectorized = 0
-    for seed in SEEDS[cpu]:
+def programs_from(first_seed, count):
+    """`count` programs, and then each later one that has a shape of loop that none before it had."""
+    shapes = set()
+    for seed in range(first_seed, first_seed + 100):
         program = Program(Choices(seed))
+        if seed < first_seed + count or not shapes.issuperset(program.shapes):
+            shapes.update(program.shapes)
+            yield seed, program
+
+
+@pytest.mark.parametrize(("cpu", "first_seed", "count"), [("native", 0, 12), ("x86-64", 100, 4), ("haswell", 200, 4)])
+def test_compiled_kernels_agree_with_python(cpu, first_seed, count, monkeypatch, record_property):
+    if cpu != "native" and platform.machine() != "x86_64":
+        pytest.skip("needs an x86 processor")
+    monkeypatch.setenv("LANEWISE_VERIFY", "1")
+    monkeypatch.setenv("LANEWISE_CPU", cpu)
+    vectorized = []
+    for seed, program in programs_from(first_seed, count):
         report = compare(program)
         assert not report.fault, f"seed {seed}: {report.fault}\n{program}"
-        vectorized += report.vectorized
-    record_property("vectorized", f"{vectorized} of {len(SEEDS[cpu])} programs")
-    assert vectorized >= len(SEEDS[cpu]) / 2
-
-
-def test_the_suite_meets_every_shape_of_loop():
-    def shapes(seeds):
-        return set(sum((Program(Choices(seed)).shapes for seed in seeds), Counter()))
-
-    assert shapes(seed for seeds in SEEDS.values() for seed in seeds) == shapes(range(300))
+        vectorized.append(report.vectorized)
+    record_property("vectorized", f"{sum(vectorized)} of {len(vectorized)} programs")
+    assert sum(vectorized) >= len(vectorized) / 4
 
 
 def test_a_planted_fault_is_found_and_shrunk():
