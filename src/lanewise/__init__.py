@@ -8,13 +8,17 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from lanewise.runtime.lock import compiling
+
 if TYPE_CHECKING:
     from lanewise import iso as iso
     from lanewise.errors import CompileError as CompileError
     from lanewise.errors import DeviceError as DeviceError
     from lanewise.errors import WrapWarning as WrapWarning
     from lanewise.fixedpoint.arrays import FixedArray as FixedArray
+    from lanewise.fixedpoint.complexes import ComplexFixed as ComplexFixed
     from lanewise.fixedpoint.formats import UQ as UQ
+    from lanewise.fixedpoint.formats import Complex as Complex
     from lanewise.fixedpoint.formats import Q as Q
     from lanewise.fixedpoint.functions import divide as divide
     from lanewise.fixedpoint.scalars import Fixed as Fixed
@@ -25,6 +29,8 @@ if TYPE_CHECKING:
     from lanewise.numeric.probability import Probability as Probability
     from lanewise.runtime.vulkan.arrays import DeviceArray as DeviceArray
     from lanewise.runtime.vulkan.arrays import to_device as to_device
+    from lanewise.ufuncs.decorators import guvectorize as guvectorize
+    from lanewise.ufuncs.decorators import vectorize as vectorize
 
 _HOMES = {
     "jit": "kernel",
@@ -35,11 +41,15 @@ _HOMES = {
     "WrapWarning": "errors",
     "Q": "fixedpoint.formats",
     "UQ": "fixedpoint.formats",
+    "Complex": "fixedpoint.formats",
+    "ComplexFixed": "fixedpoint.complexes",
     "Fixed": "fixedpoint.scalars",
     "FixedArray": "fixedpoint.arrays",
     "divide": "fixedpoint.functions",
     "med3": "numeric.median",
     "Probability": "numeric.probability",
+    "vectorize": "ufuncs.decorators",
+    "guvectorize": "ufuncs.decorators",
     "DeviceArray": "runtime.vulkan.arrays",
     "to_device": "runtime.vulkan.arrays",
 }
@@ -55,7 +65,8 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("lanewise")
     if name not in _HOMES:
         raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"lanewise.{_HOMES[name]}"), name)
+    with compiling():  # a child that was forked in the middle of an import would wait for it for ever
+        value = globals()[name] = getattr(import_module(f"lanewise.{_HOMES[name]}"), name)
     return value
 
 

@@ -66,6 +66,11 @@ class Dispatcher:
         except CompileError as error:
             raise error.with_traceback(None) from None
 
+    def result_kind(self, arguments: Sequence[object]) -> Kind:
+        from lanewise.frontend.translate import translate
+
+        return translate(self._kernel.definition, arguments, self.kinds(arguments)).result
+
     def _miss(self, /, *given: object, **keywords: object) -> object:
         try:
             is_bound = not keywords and len(given) == len(self._signature.parameters)

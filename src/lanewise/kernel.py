@@ -43,6 +43,7 @@ class Options(NamedTuple):
 class Kernel(NativeCallable, Generic[_Parameters, _Result]):
     """A function that is compiled when first called, once for each set of argument types."""
 
+    __name__: str
     __qualname__: str
 
     def __init__(self, function: FunctionType, options: Options) -> None:
@@ -99,8 +100,13 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., _Result]:
         return self if instance is None else MethodType(self, instance)
 
-    def __reduce__(self) -> str:
-        return self.__qualname__  # by reference, as for a function
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        from lanewise.pickling import is_importable, reduce_by_value
+
+        return self.__qualname__ if is_importable(self) else reduce_by_value(self)
+
+    def __deepcopy__(self, memo: object) -> Kernel[_Parameters, _Result]:
+        return self
 
     def __repr__(self) -> str:
         return f"<lanewise kernel {self.__qualname__}>"

@@ -27,13 +27,17 @@ class Definition:
 def texts_of(function: FunctionType) -> list[list[str]]:
     """The lines of each known version of the function's file or notebook cell, the present one included."""
     filename = function.__code__.co_filename
-    versions = _versions.setdefault(filename, [])
     cached = linecache.getlines(filename, function.__globals__)
     linecache.checkcache(filename)
     for lines in (cached, linecache.getlines(filename, function.__globals__) or _command_lines(filename)):
-        if lines and lines not in versions:
-            versions.insert(0, lines)
-    return versions
+        remember(filename, lines)
+    return _versions[filename]
+
+
+def remember(filename: str, lines: list[str]) -> None:
+    versions = _versions.setdefault(filename, [])
+    if lines and lines not in versions:
+        versions.insert(0, lines)
 
 
 def _command_lines(filename: str) -> list[str]:

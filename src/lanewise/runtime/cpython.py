@@ -29,8 +29,17 @@ ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_STRIDES, ARRAY_DTYPE, ARRAY_FLAGS, AR
 C_CONTIGUOUS, F_CONTIGUOUS, OWNS_DATA, WRITABLE = 0x1, 0x2, 0x4, 0x400
 DTYPE_BYTE_ORDER, DTYPE_NUMBER, DTYPE_ITEM_SIZE = 26, 28, 40
 
-# NumPy exports no symbols. It has a table, whose order is part of its ABI.
-NUMPY_API = {"PyArray_Type": 2, "PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+# NumPy exports no symbols. It has a table for arrays and one for ufuncs, whose order is part of its ABI.
+NUMPY_API = {
+    "PyArray_Type": 2,
+    "PyArray_Scalar": 60,
+    "PyArray_Pack": 65,
+    "PyArray_NewFromDescr": 94,
+    "PyArray_SetBaseObject": 282,
+    "PyUFunc_FromFuncAndDataAndSignatureAndIdentity": 42,
+    "PyUFunc_AddLoopFromSpec": 43,
+    "PyUFunc_AddPromoter": 44,
+}
 
 _SUBCLASSABLE, _VECTORCALL = 1 << 10, 1 << 11
 _SLOT_MEMBERS, _READ_ONLY, _SSIZE_T = 72, 1, 19
@@ -42,7 +51,8 @@ def word_at(address: int) -> int:
 
 def numpy_address(name: str) -> int:
     get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    capsule = sys.modules["numpy._core._multiarray_umath"]._ARRAY_API
+    core = sys.modules["numpy._core._multiarray_umath"]
+    capsule = core._UFUNC_API if name.startswith("PyUFunc") else core._ARRAY_API
     table = get_pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, None)
     return word_at(table + 8 * NUMPY_API[name])
 
@@ -103,7 +113,7 @@ class _Member(ctypes.Structure):
     )
 
 
-class _Slot(ctypes.Structure):
+class Slot(ctypes.Structure):
     _fields_ = (("slot", ctypes.c_int), ("value", ctypes.c_void_p))
 
 
@@ -113,7 +123,7 @@ class _TypeSpec(ctypes.Structure):
         ("basicsize", ctypes.c_int),
         ("itemsize", ctypes.c_int),
         ("flags", ctypes.c_uint),
-        ("slots", ctypes.POINTER(_Slot)),
+        ("slots", ctypes.POINTER(Slot)),
     )
 
 
@@ -123,7 +133,7 @@ def with_vectorcall(base: type, name: bytes, offset: int) -> type:
     A class statement can't make one: before CPython 3.12, it drops the flag that this needs.
     """
     members = (_Member * 2)(_Member(b"__vectorcalloffset__", _SSIZE_T, offset, _READ_ONLY))
-    slots = (_Slot * 2)(_Slot(_SLOT_MEMBERS, ctypes.addressof(members)))
+    slots = (Slot * 2)(Slot(_SLOT_MEMBERS, ctypes.addressof(members)))
     spec = _TypeSpec(name, base.__basicsize__ + 16, 0, _SUBCLASSABLE | _VECTORCALL, slots)
     create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_TypeSpec), ctypes.py_object)
     created: type = create(("PyType_FromSpecWithBases", ctypes.pythonapi))(spec, base)

@@ -118,9 +118,7 @@ def _run(code: Vectorcall, translation: Translation, arguments: list[Value], sho
 
 def _raise(code: Vectorcall, status: Value, frame: Value) -> None:
     """Python makes the exception, but it is raised from here so that the traceback has no frame of ours."""
-    call = code.module.declare("PyObject_CallFunction", PTR, (PTR, PTR))
-    call.is_variadic = True
-    exception = code.call(PTR, call, code.state_pointer(EntryState.EXCEPTION), code.text("in"), status, frame)
+    exception = code.call_python(code.state_pointer(EntryState.EXCEPTION), "in", status, frame)
     with code.when(code.test("ne", exception, 0)):
         code.invoke(VOID, "PyErr_SetObject", code.get(PTR, exception, cpython.TYPE), exception)
         code.invoke(VOID, "Py_DecRef", exception)

@@ -11,7 +11,7 @@ from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Block, Function, Instr, Location, Module
 from lanewise.ir.ops import Op
-from lanewise.ir.types import I8, I64, PTR, Type, array
+from lanewise.ir.types import I8, I32, I64, PTR, VOID, Type, array
 from lanewise.ir.values import Argument, Constant, GlobalVariable, Value, const_aggregate, const_int, zero
 
 Operand = Value | int  # a Python int takes the type of the other operand, or else is a word
@@ -102,6 +102,18 @@ class Glue(Builder):
         """Calls a function by its symbol: the module's own, the C library's, CPython's or the runtime's."""
         values = [_typed(argument) for argument in arguments]
         return self.call(type, self.module.declare(name, type, [value.type for value in values]), *values)
+
+    def call_python(self, function: Value, formats: str, *arguments: Value) -> Value:
+        """Gives a new reference, or null. `formats` is as for `Py_BuildValue`."""
+        call = self.module.declare("PyObject_CallFunction", PTR, (PTR, PTR))
+        call.is_variadic = True
+        return self.call(PTR, call, function, self.text(formats), *arguments)
+
+    def new_ndarray(self, dtype: Value, rank: Value, shape: Value, strides: Value, data: Value, flags: Value) -> Value:
+        """Gives a new reference, or null."""
+        self.invoke(VOID, "Py_IncRef", dtype)
+        cls, rank = self.symbol("PyArray_Type"), self.resize(rank, I32, signed=True)
+        return self.invoke(PTR, "PyArray_NewFromDescr", cls, dtype, rank, shape, strides, data, flags, zero(PTR))
 
     def symbol(self, name: str) -> Value:
         """The address of a variable that is defined elsewhere."""

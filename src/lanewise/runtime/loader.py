@@ -8,14 +8,14 @@ import weakref
 from functools import cache, lru_cache
 from importlib import import_module
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import llvmlite.binding as llvm
 
 from lanewise.backends.llvm.machine import Machine, host, initialize_host
 from lanewise.runtime import cache as disk
 from lanewise.runtime import cpython, threads
-from lanewise.runtime.lock import compiling
+from lanewise.runtime.lock import LOCK, compiling
 
 if TYPE_CHECKING:
     from lanewise.ir.instructions import Module
@@ -25,6 +25,7 @@ _RUNTIME_PREFIX = "lanewise_"
 _GPU_PREFIX = "vulkan."  # Python functions, which a GPU kernel's serial code calls
 _LIBRARIES_PER_LINKER = 32
 _library_numbers = count()
+_dropped: list[list[Any]] = []  # each a linker and the tracker of one of its libraries
 
 
 class ObjectCode(NamedTuple):
@@ -67,14 +68,23 @@ class Library:
             linker = _linker(number // _LIBRARIES_PER_LINKER)
             self._tracker = builder.link(linker, f"lanewise.{number}")
         # The linker must outlive the code, even when the cycle collector frees both at once.
-        weakref.finalize(self, _unload, self._tracker, linker).atexit = False
+        weakref.finalize(self, _unload, [linker, self._tracker]).atexit = False
 
     def address(self, name: str) -> int:
         return int(self._tracker[name])
 
 
-def _unload(tracker: llvm.ResourceTracker, linker: llvm.LLJIT) -> None:
-    tracker.close()
+def _unload(held: list[Any]) -> None:
+    """A finalizer may run anywhere, so it mustn't wait for the lock. What it can't free, the next one does."""
+    _dropped.append(held)
+    if LOCK.acquire(blocking=False):
+        try:
+            while _dropped:
+                held = _dropped.pop()
+                held.pop().close()
+                held.clear()
+        finally:
+            LOCK.release()
 
 
 def runtime_address(symbol: str) -> int:

@@ -8,15 +8,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LOCK = threading.RLock()
+LOCK = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a fork waits its turn, so that a child never inherits half-done work
-    os.register_at_fork(before=_LOCK.acquire, after_in_parent=_LOCK.release, after_in_child=_LOCK.release)
+    os.register_at_fork(before=LOCK.acquire, after_in_parent=LOCK.release, after_in_child=LOCK.release)
 
 
 @contextmanager
 def compiling() -> Iterator[None]:
     """Also pauses the cycle collector, which would take a tenth of a first call to find that everything is in use."""
-    with _LOCK:
+    with LOCK:
         was_collecting = gc.isenabled()
         gc.disable()
         try:

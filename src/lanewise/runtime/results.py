@@ -126,9 +126,7 @@ class _ArrayMaker(Glue):
         self.ret(view)
 
     def _new_array(self, rank: Value, shape: Value, strides: Value, data: Value, flags: Value) -> Value:
-        self.invoke(VOID, "Py_IncRef", self.dtype)
-        cls, rank = self.symbol("PyArray_Type"), self.resize(rank, I32, signed=True)
-        made = self.invoke(PTR, "PyArray_NewFromDescr", cls, self.dtype, rank, shape, strides, data, flags, null())
+        made = self.new_ndarray(self.dtype, rank, shape, strides, data, flags)
         self.require(self.test("ne", made, 0), self.failed)
         return made
 

@@ -13,6 +13,7 @@ from lanewise.frontend.paths import Path, resolve
 from lanewise.numeric.kinds import Kind
 from lanewise.runtime.calls import ENTRY, EntryState, NativeCallable, vectorcalled, weakly, words
 from lanewise.runtime.compiled import Compiled, hidden_kinds
+from lanewise.runtime.failures import exception_for, user_exception_for
 from lanewise.runtime.fingerprints import fingerprint
 from lanewise.runtime.guards import Guards
 from lanewise.runtime.loader import Library
@@ -98,8 +99,6 @@ class Specialization(NativeCallable):
 
 
 def _exception(failures: list[Failure], classes: dict[int, object], status: int, frame: int) -> BaseException:
-    from lanewise.runtime.failures import exception_for, user_exception_for
-
     number = status - 1
     if number in classes:
         return user_exception_for(failures[number], frame, cast("type[BaseException] | None", classes[number]))

@@ -1,0 +1,112 @@
+"""Native code that NumPy calls on behalf of our ufuncs. One copy serves them all."""
+
+from __future__ import annotations
+
+from lanewise.backends.llvm.frame import WORD
+from lanewise.ir import ops
+from lanewise.ir.builder import i64
+from lanewise.ir.instructions import Module
+from lanewise.ir.types import I8, I32, I64, PTR, VOID
+from lanewise.ir.values import Value, const_int, null
+from lanewise.runtime import cpython
+from lanewise.runtime.glue import Glue
+from lanewise.runtime.ufunc_api import IDENTITY, INITIAL, KERNEL, LOOP, PROMOTE, PROMOTER, Context, Ufunc
+
+_MOST_OPERANDS = _MOST_AXES = 64  # NumPy's own limits
+
+
+def build(module: Module) -> None:
+    _loop(module)
+    _promoter(module)
+    _initial(module)
+
+
+def _attached(code: Glue, ufunc: Value, index: int) -> Value:
+    return code.get(PTR, code.get(PTR, ufunc, Ufunc.obj.offset), cpython.ITEMS + WORD * index)
+
+
+def _int_at(code: Glue, base: Value, index: Value) -> Value:
+    return code.resize(code.get(I32, code.gep(I32, base, index)), I64, signed=True)
+
+
+def _return_status(code: Glue, failed: Value, success: int = 0) -> None:
+    code.ret(code.select(failed, const_int(I32, -1), const_int(I32, success)))
+
+
+def _loop(module: Module) -> None:
+    """Wraps each operand's stretch of memory in an ndarray and calls a kernel, which then specializes as usual.
+
+    The first axis is the one to loop over. An input that is the same all along it goes without. One that is also the
+    last output is passed as None, so that working in place doesn't count as an overlap.
+    """
+    code = Glue(module, LOOP, I32, context=PTR, data=PTR, sizes=PTR, steps=PTR, unused=PTR)
+    context, data, sizes, steps, _ = code.arguments
+    ufunc, dtypes = code.get(PTR, context, Context.caller.offset), code.get(PTR, context, Context.descriptors.offset)
+    inputs, count = (_int_at(code, code.at(ufunc, field.offset), i64(0)) for field in (Ufunc.nin, Ufunc.nargs))
+    operands, shape, strides = code.stack(_MOST_OPERANDS), code.stack(_MOST_AXES + 1), code.stack(_MOST_AXES + 1)
+    length, core_axes, made, result = code.get(I64, sizes), code.spill([0]), code.spill([0]), code.spill([null()])
+    done = code.new_block("done")
+    has_core_axes = code.test("ne", code.get(I32, ufunc, Ufunc.core_enabled.offset), 0)
+
+    def keep(operand: Value, reference: Value) -> None:
+        code.put(reference, code.word(operands, operand))
+        code.put(code.op(ops.ADD, operand, 1), made)
+
+    with code.counting(count) as operand:
+        is_input, last, kept = code.test("ult", operand, inputs), code.op(ops.SUB, count, 1), code.new_block()
+        alike = [
+            code.test("eq", *(code.get(I64, code.word(row, at)) for at in (operand, last)))
+            for row in (data, steps, dtypes)
+        ]
+        with code.when(code.fold(ops.AND, [is_input, code.invert(has_core_axes), *alike])):
+            code.invoke(VOID, "Py_IncRef", code.symbol("_Py_NoneStruct"))
+            keep(operand, code.symbol("_Py_NoneStruct"))
+            code.jump(kept)
+        step, rank = code.get(I64, code.word(steps, operand)), code.spill([0])
+        code.put(length, shape)
+        code.put(step, strides)
+        with code.when(has_core_axes):
+            code.put(_int_at(code, code.get(PTR, ufunc, Ufunc.core_num_dims.offset), operand), rank)
+        with code.counting(code.get(I64, rank)) as axis:
+            position = code.get(I64, core_axes)
+            dimension = _int_at(code, code.get(PTR, ufunc, Ufunc.core_dim_ixs.offset), position)
+            code.put(code.get(I64, code.word(sizes, dimension), WORD), code.word(shape, axis), WORD)
+            code.put(code.get(I64, code.word(code.word(steps, count), position)), code.word(strides, axis), WORD)
+            code.put(code.op(ops.ADD, position, 1), core_axes)
+        is_fixed = code.fold(ops.AND, [is_input, code.test("eq", step, 0), code.test("ugt", length, 1)])
+        skipped = code.resize(is_fixed, I64, signed=False)
+        axes = code.op(ops.SUB, code.op(ops.ADD, code.get(I64, rank), 1), skipped)
+        array = code.new_ndarray(
+            code.get(PTR, code.word(dtypes, operand)),
+            axes,
+            code.word(shape, skipped),
+            code.word(strides, skipped),
+            code.get(PTR, code.word(data, operand)),
+            code.select(is_input, const_int(I32, 0), const_int(I32, cpython.WRITABLE)),
+        )
+        code.require(code.test("ne", array, 0), done)
+        keep(operand, array)
+        code.continue_in(kept)
+    code.put(code.invoke(PTR, "PyObject_Vectorcall", _attached(code, ufunc, KERNEL), operands, count, null()), result)
+    code.continue_in(done)
+    with code.counting(code.get(I64, made)) as operand:
+        code.invoke(VOID, "Py_DecRef", code.get(PTR, code.word(operands, operand)))
+    code.invoke(VOID, "Py_DecRef", code.get(PTR, result))
+    _return_status(code, code.test("eq", code.get(PTR, result), 0))
+
+
+def _promoter(module: Module) -> None:
+    """Leaves the choice of types to Python. A ctypes callback would lose its exceptions."""
+    code = Glue(module, PROMOTER, I32, ufunc=PTR, given=PTR, required=PTR, chosen=PTR)
+    result = code.call_python(_attached(code, code.arguments[0], PROMOTE), "Onnn", *code.arguments)
+    code.invoke(VOID, "Py_DecRef", result)
+    _return_status(code, code.test("eq", result, 0))
+
+
+def _initial(module: Module) -> None:
+    """The value that a reduction starts from."""
+    code = Glue(module, INITIAL, I32, context=PTR, is_empty=I8, destination=PTR)
+    context, _, destination = code.arguments
+    dtype = code.get(PTR, code.get(PTR, context, Context.descriptors.offset))
+    identity = _attached(code, code.get(PTR, context, Context.caller.offset), IDENTITY)
+    _return_status(code, code.test("slt", code.invoke(I32, "PyArray_Pack", dtype, destination, identity), 0), success=1)

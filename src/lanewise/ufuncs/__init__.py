@@ -1,0 +1,1 @@
+"""`lw.vectorize` and `lw.guvectorize`: NumPy ufuncs whose loops are kernels."""
