@@ -13,7 +13,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from lanewise.errors import CompileError, WrapWarning
 from lanewise.frontend.paths import Path
@@ -38,7 +38,7 @@ _ATTEMPTS = 4
 class Dispatcher:
     def __init__(self, kernel: Kernel[..., Any]) -> None:
         # Nothing here points back at its owner strongly, so dropping a kernel frees its code at once.
-        self._kernel: Kernel[..., Any] = weakref.proxy(kernel)
+        self._kernel = cast("Kernel[..., Any]", weakref.proxy(kernel))
         self._fallback = weakly(kernel.__call__)
         self._function = kernel.definition.function
         self._signature = inspect.signature(self._function, follow_wrapped=False)

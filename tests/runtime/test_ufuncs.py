@@ -143,7 +143,7 @@ def test_outputs_as_arguments():
         size[0] = a.size
 
     sums, size = row_sums(A.astype(int), [10, 20])
-    same(sums, A.sum(axis=2) + [[10], [20]])
+    same(sums, A.sum(axis=2) + np.array([[10], [20]]))
     same(size, np.full(2, 12))
 
 

@@ -45,4 +45,4 @@ class ArrayObject:
         self.declared = declared
 
     def __lanewise_kind__(self) -> ArrayKind:
-        return array_kind(self.storage, fixed_kind(self.spec))
+        return array_kind(self.storage, fixed_kind(self.spec, self.declared))

@@ -66,6 +66,8 @@ class Boxer:
             return code.invoke(PTR, "PyBool_FromLong", code.resize(code.get(I8, parts), I64, signed=False))
         if kind is kinds.FLOAT:
             return code.invoke(PTR, "PyFloat_FromDouble", code.get(DOUBLE, parts))
+        if kind is kinds.COMPLEX:
+            return code.invoke(PTR, "PyComplex_FromDoubles", code.get(DOUBLE, parts), code.get(DOUBLE, parts, WORD))
         if kind.is_python:
             return self._integer(parts, kind, kind.category == "i")
         return code.invoke(PTR, "PyArray_Scalar", parts, dtype, null())
@@ -95,8 +97,7 @@ class Boxer:
         if not isinstance(kind.element, FixedKind):
             self._keep(self._ndarray(parts, kind, objects[0]), destination)
             return
-        cls, spec = objects[3:]
-        declared = code.symbol("_Py_TrueStruct")
+        cls, spec, declared = objects[3:]
         slot = self._instance(fixed_classes()[1], cls, destination, "storage", spec=spec, declared=declared)
         storage = self._keep(self._ndarray(parts, kind, objects[0]), slot)
         for argument in self.arrays:

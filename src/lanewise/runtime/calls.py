@@ -44,14 +44,11 @@ class NativeCallable:
     """Calls go to native code once `point_at` has named some, and until then to `__call__`."""
 
     def point_at(self, function: int, state: ctypes.Array[ctypes.c_uint64]) -> None:
-        # One assignment, so that no other thread sees the function with the state of another.
-        self._pointers()[:] = (function, ctypes.addressof(state))
+        cpython.write_words(id(self) + _FUNCTION_OFFSET, function, ctypes.addressof(state))
 
     def point_like(self, other: NativeCallable) -> None:
-        self._pointers()[:] = tuple(other._pointers())
-
-    def _pointers(self) -> ctypes.Array[ctypes.c_uint64]:
-        return (ctypes.c_uint64 * 2).from_address(id(self) + _FUNCTION_OFFSET)
+        pointers = (cpython.word_at(id(other) + offset) for offset in (_FUNCTION_OFFSET, STATE_OFFSET))
+        cpython.write_words(id(self) + _FUNCTION_OFFSET, *pointers)
 
 
 _FUNCTION_OFFSET = NativeCallable.__basicsize__

@@ -49,6 +49,11 @@ def word_at(address: int) -> int:
     return ctypes.c_uint64.from_address(address).value
 
 
+def write_words(address: int, *values: int) -> None:
+    """All at once, as far as any thread that needs the GIL can tell."""
+    (ctypes.c_uint64 * len(values)).from_address(address)[:] = [*values]
+
+
 def numpy_address(name: str) -> int:
     get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     core = sys.modules["numpy._core._multiarray_umath"]
@@ -64,7 +69,6 @@ def slot_offset(owner: type, name: str) -> int:
     return next(offset for offset in range(16, owner.__basicsize__, 8) if word_at(id(probe) + offset) == id(name))
 
 
-@cache
 def dicts_have_versions() -> bool:
     """Whether a word of each dict changes with every change to it, as it does up to CPython 3.13."""
     return sys.version_info < (3, 14)

@@ -10,6 +10,7 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from types import FunctionType, ModuleType
+from typing import Any, cast
 
 import numpy as np
 
@@ -89,7 +90,7 @@ class Guards:
                 if name in holder.__globals__:
                     return self._entry(holder.__globals__, name, id(value))
                 self._guards[self._entry(holder.__globals__, name, 0)] = None
-                return self._entry(holder.__builtins__, name, id(value))
+                return self._entry(cast("Any", holder).__builtins__, name, id(value))
             if how == "cell":
                 cell = (holder.__closure__ or ())[holder.__code__.co_freevars.index(str(name))]
                 return (id(cell) + cpython.CELL_CONTENTS, 0, 0, id(value))

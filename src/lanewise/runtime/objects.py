@@ -31,7 +31,9 @@ def own_objects(kind: Kind) -> tuple[object, ...]:
         return (scalar_class(format_of(kind)), format_of(kind), kind.declared)
     if isinstance(kind, ArrayKind):
         plain = (dtype_of(kind), np.ndarray, np.memmap)
-        return (*plain, fixed_classes()[1], format_of(kind.element)) if isinstance(kind.element, FixedKind) else plain
+        if isinstance(kind.element, FixedKind):
+            return (*plain, fixed_classes()[1], format_of(kind.element), kind.element.declared)
+        return plain
     if isinstance(kind, TupleKind):
         return (kind.cls,) if kind.cls is tuple else (kind.cls, tuple.__new__)
     return (kind.value if isinstance(kind, ConstantKind) else None,)

@@ -83,7 +83,7 @@ class Specialization(NativeCallable):
         guard_table = guards.table()
         self._kept.append((guards, guard_table, objects, table))
         self._guards = guards
-        self._state[EntryState.GUARDS :] = (addressof(guard_table), len(guard_table), addressof(table))
+        self._state[EntryState.GUARDS :] = [addressof(guard_table), len(guard_table), addressof(table)]
         del self._kept[:-1]
         return True
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.runtime import cpython
+from lanewise.runtime.calls import words
 from lanewise.runtime.loader import runtime_address
 
 LOOP, PROMOTER, INITIAL = (f"lanewise_ufunc_{name}" for name in ("loop", "promoter", "initial"))
@@ -50,7 +51,7 @@ class _MethodSpec(ctypes.Structure):
     _fields_ = (
         ("name", c_char_p),
         *((name, c_int) for name in ("nin", "nout", "casting", "flags")),
-        ("dtypes", POINTER(py_object)),
+        ("dtypes", POINTER(ctypes.c_uint64)),
         ("slots", POINTER(cpython.Slot)),
     )
 
@@ -90,7 +91,7 @@ def add_loop(ufunc: np.ufunc, dtypes: Sequence[DTypeClass]) -> None:
         slots[1] = cpython.Slot(_SLOT_INITIAL, runtime_address(INITIAL))
     # The kernel releases the GIL itself, when that is worth it.
     flags = _NEEDS_GIL | _NO_FLOATING_POINT_ERRORS | (0 if rule == _NO_IDENTITY else _IS_REORDERABLE)
-    spec = _MethodSpec(b"lanewise", ufunc.nin, ufunc.nout, 0, flags, (py_object * ufunc.nargs)(*dtypes), slots)
+    spec = _MethodSpec(b"lanewise", ufunc.nin, ufunc.nout, 0, flags, words([*map(id, dtypes)]), slots)
     _function("PyUFunc_AddLoopFromSpec", c_int, py_object, POINTER(_MethodSpec))(ufunc, spec)
 
 
@@ -108,7 +109,7 @@ def _with_addresses(promote: Promote) -> Callable[[np.ufunc, int, int, int], Non
             return [ctypes.cast(pointer, py_object).value if pointer else None for pointer in pointers]
 
         dtypes = promote(ufunc, read(given), read(required))
-        (c_void_p * ufunc.nargs).from_address(chosen)[:] = [dtype and _new_reference(dtype) for dtype in dtypes]
+        cpython.write_words(chosen, *(_new_reference(dtype) if dtype else 0 for dtype in dtypes))
 
     return promote_at
 

@@ -129,9 +129,10 @@ class Unboxer:
     def _array(self, given: Value, kind: ArrayKind, objects: list[Value]) -> None:
         code, ndarray = self.code, given
         if isinstance(kind.element, FixedKind):
-            owner, (cls, spec) = fixed_classes()[1], objects[3:]
+            owner, (cls, spec, declared) = fixed_classes()[1], objects[3:]
             self._require_class(given, [cls])
             self._require_equal(self._slot(given, owner, "spec"), spec)
+            self._require_equal(self._slot(given, owner, "declared"), declared)
             ndarray = self._slot(given, owner, "storage")
         self._require_class(ndarray, objects[1:3])
         self._require_equal(code.get(I32, ndarray, cpython.ARRAY_RANK), kind.ndim)

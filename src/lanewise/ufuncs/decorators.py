@@ -37,10 +37,10 @@ def guvectorize(first: _Signatures, layout: str | None = None, /, **options: Any
 
     The function either returns its outputs or takes them as further arguments, a scalar as an array of one element.
     """
-    signatures, layout = ((), first) if layout is None else (first, layout)
-    if not isinstance(layout, str):
+    signatures, axes = ((), first) if layout is None else (first, layout)
+    if not isinstance(axes, str):
         raise TypeError('lw.guvectorize needs a layout, such as "(n),(n)->()"')
-    return lambda function: _make(jit(function, **options), layout, signatures, None)
+    return lambda function: _make(jit(function, **options), axes, signatures, None)
 
 
 def _make(function: Kernel[..., Any], layout: str | None, signatures: _Signatures, identity: object) -> np.ufunc:

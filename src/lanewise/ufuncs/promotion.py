@@ -67,7 +67,7 @@ class Promoter:
         if element not in self._settled:
             self._settled.add(element)
             with suppress(TypeError, CompileError):
-                ufunc.resolve_dtypes((None, element(), None), reduction=True)
+                ufunc.resolve_dtypes((None, np.result_type(_operand(element)), None), reduction=True)
 
     def _choose_listed(self, operands: list[_Operand], required: list[DTypeClass | None]) -> list[Dtype]:
         fitting = [
