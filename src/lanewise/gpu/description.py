@@ -199,7 +199,7 @@ def _combination(carried: Carried) -> str:
     if isinstance(carried, Reduction):
         return carried.op.name.removeprefix("llvm.")
     if isinstance(carried, Extreme):
-        return f"replace if {carried.predicate}"
+        return f"replace if {carried.test.predicate}" + (", but keep a NaN" if carried.test.keeps_nan else "")
     return "replace if assigned" if isinstance(carried, LastValue) else "replace"
 
 

@@ -9,6 +9,7 @@ from lanewise.backends.spirv.emitter import emit
 from lanewise.backends.spirv.flavours import Vulkan
 from lanewise.backends.spirv.module import Module
 from lanewise.errors import CompileError
+from lanewise.gpu.confinement import confine_shared_loads
 from lanewise.gpu.entry import ordered_entry, parallel_entry
 from lanewise.gpu.offloading import Inputs, isolated, offload
 from lanewise.gpu.parts import part_types
@@ -86,7 +87,11 @@ class Offloaded(Optimized):
 
 
 def _entry(stage: Stage, in_order: bool) -> Function:
-    return isolated(ordered_entry(stage.work) if in_order else parallel_entry(stage.work, None), ENTRY_POINT)
+    entry = isolated(ordered_entry(stage.work) if in_order else parallel_entry(stage.work, None), ENTRY_POINT)
+    assert entry.module is not None
+    iteration = entry.module.functions[stage.work.iteration.function.name]
+    confine_shared_loads(iteration, [] if in_order else iteration.arguments[:1])
+    return entry
 
 
 def _spirv(stage: Stage, in_order: bool) -> Module:

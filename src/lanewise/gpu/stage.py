@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from lanewise.analysis.alias import address_of, underlying_objects
+from lanewise.analysis.ranges import Ranges
 from lanewise.backends.llvm.frame import WORD, words_for
 from lanewise.gpu.entry import Parameter, Work
 from lanewise.gpu.grid import Grid
@@ -15,7 +16,7 @@ from lanewise.gpu.parts import packed
 from lanewise.gpu.residency import require_device
 from lanewise.gpu.routines import Check, Routine
 from lanewise.ir import ops
-from lanewise.ir.builder import i64
+from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Function, Instr, Location, Module
 from lanewise.ir.types import I64, PTR, VOID, Type, struct
 from lanewise.ir.values import FALSE, TRUE, Argument, GlobalVariable, Local, Value
@@ -27,6 +28,7 @@ from lanewise.runtime.glue import Glue
 from lanewise.runtime.unboxing import ArrayArgument
 from lanewise.runtime.vulkan import program
 from lanewise.targets.gpu import WORKGROUP_SIZE
+from lanewise.transforms.dce import eliminate_dead_code
 
 # An invocation of a reduction takes several slots, to spread the cost of combining: 16 if the loop has at most 40
 # instructions, and so on.
@@ -93,6 +95,7 @@ class Stage(Outliner):
         self._return(code, iteration.write(code, slot, dict(zip(self._outputs, state, strict=True))))
         self._pass_inputs(code.function)
         optimize(code.function, check=self._verifying)
+        _convert_directly(code.function)
         passed = zip(self._passed, code.function.arguments[1 + len(state) :], strict=True)
         inputs = {value: argument for value, argument in passed if argument.users}
         code.function.arguments = [slot, *state, *inputs.values()]
@@ -161,6 +164,19 @@ class Stage(Outliner):
                 values.append(host.get(type, context, offset))
                 offset += WORD * words_for(type.bits)
             host.check(host.test("ne", status, number), check.site, *values).loc = check.place
+
+
+def _convert_directly(function: Function) -> None:
+    """NumPy makes a float32 of a Python int by way of a double, which GPUs are slow at or lack."""
+    roundings = [instr for instr in function.instructions() if instr.op is ops.FPTRUNC]
+    pairs = [
+        (instr, wide) for instr in roundings if isinstance(wide := instr.operands[0], Instr) and wide.op is ops.SITOFP
+    ]
+    if pairs:
+        ranges = Ranges(function)
+        for instr, wide in [pair for pair in pairs if max(map(abs, ranges.of(pair[1].operands[0], pair[1]))) <= 2**53]:
+            instr.replace_with(Builder.ahead_of(instr).cast(ops.SITOFP, wide.operands[0], instr.type))
+        eliminate_dead_code(function)
 
 
 def _written(function: Function) -> list[Value]:

@@ -57,6 +57,7 @@ class Device:
         # The first half takes a failure's report, and the second the parameters that don't fit in push constants.
         scratch = self.memory.visible(2 * _SCRATCH_BYTES)
         assert scratch.mapped is not None
+        self.anywhere = scratch.address  # for an empty array
         self._report, self._report_address = scratch.mapped[:_SCRATCH_BYTES].view(np.uint32), scratch.address
         self._spill, self._spill_address = (
             scratch.mapped[_SCRATCH_BYTES:].view(np.uint64),

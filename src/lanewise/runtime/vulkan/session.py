@@ -141,7 +141,7 @@ class Session:
         for index, role in enumerate(pipeline.roles):
             if role in (program.READ, program.WRITTEN):
                 region = self._region_of(parameters[index])
-                parameters[index] = region.address_on_device(parameters[index]) if region else 0
+                parameters[index] = region.address_on_device(parameters[index]) if region else self._device.anywhere
                 written += [region] if region and role == program.WRITTEN else []
         for region in written:
             region.is_on_host = False
