@@ -54,12 +54,20 @@ class NumberElement(Element):
         super().__init__(kind, I8 if kind is BOOL_ else type_of(kind))
 
     def wrap(self, e: Emitter, bits: ir.Value) -> Value:
+        if self.kind.is_complex:
+            from lanewise.frontend.complexes import unpacked
+
+            return unpacked(e, self.kind, bits)
         return Scalar(self.kind, e.icmp("ne", bits, ir.zero(I8)) if self.kind is BOOL_ else bits)
 
     def unwrap(self, e: Emitter, value: Value) -> ir.Value:
         number = value if isinstance(value, Scalar) else value.unary(e, "int" if self.kind.is_integer else "float")
         if not isinstance(number, Scalar):
             raise e.error(f"{value.describe()} can't be stored in an element of type {self.kind}")
+        if self.kind.is_complex:
+            from lanewise.frontend.complexes import as_complex, packed
+
+            return packed(e, as_complex(e, number, self.kind))
         bits = stored(e, number, self.kind).ir
         return e.cast(ops.ZEXT, bits, I8) if self.kind is BOOL_ else bits
 
@@ -247,9 +255,18 @@ class Array(ArrayLike):
         return e.element(memory.base, [(index.ir, length.ir, stride.ir) for index, length, stride in axes], flags)
 
     def load(self, e: Emitter, indices: Sequence[Scalar]) -> Value:
+        if isinstance(self.element, NumberElement) and self.element.kind.is_complex:
+            from lanewise.frontend import complexes
+
+            return complexes.load(e, self, self.element.kind, indices)
         return self.element.wrap(e, e.load(self.element.type, self.address(e, indices), ALIGNMENT))
 
     def store(self, e: Emitter, indices: Sequence[Scalar], bits: ir.Value) -> None:
+        if isinstance(self.element, NumberElement) and self.element.kind.is_complex:
+            from lanewise.frontend import complexes
+
+            complexes.store(e, self, self.element.kind, indices, bits)
+            return
         self.memory.owner.mark_written()
         e.store(bits, self.address(e, indices), ALIGNMENT)
 

@@ -18,7 +18,7 @@ from lanewise.frontend.values import NONE, Known, Value
 from lanewise.numeric.kinds import ArrayKind, kind_of
 
 # Nobody rebinds the attributes of these, so reading them needs no guard.
-_STABLE_PACKAGES = ("builtins", "math", "numpy", "lanewise")
+_STABLE_PACKAGES = ("builtins", "math", "cmath", "numpy", "lanewise")
 _STABLE_CLASSES = (np.dtype, np.finfo, np.iinfo, np.ufunc, str)
 
 

@@ -98,7 +98,11 @@ def unary(e: Emitter, symbol: str, operand: Value) -> Value:
     if isinstance(operand, Scalar):
         function, ufunc = UNARY[symbol]
         result = folded(e, function, operand)
-        if result is None and operand.kind.is_python:
+        if result is None and operand.kind.is_complex:
+            from lanewise.frontend import complex_arithmetic
+
+            result = complex_arithmetic.unary(e, ufunc, operand)
+        elif result is None and operand.kind.is_python:
             result = python_numbers.unary(e, symbol, operand)
         elif result is None:
             result = ufuncs.apply(e, ufunc, operand)
@@ -165,6 +169,10 @@ def _scalar_binary(e: Emitter, symbol: str, a: Scalar, b: Scalar) -> Scalar | No
     is_huge = symbol in ("**", "<<") and a.kind is INT and b.kind is INT and b.low > _LARGEST_FOLDED_EXPONENT
     if not is_huge and (result := folded(e, function, a, b)) is not None:
         return result
+    if a.kind.is_complex or b.kind.is_complex:
+        from lanewise.frontend import complex_arithmetic
+
+        return complex_arithmetic.binary(e, ufunc, a, b)
     if not (a.kind.is_python and b.kind.is_python):
         return ufuncs.apply(e, ufunc, a, b)
     relation = ufuncs.RELATIONS.get(ufunc.__name__)

@@ -7,13 +7,13 @@ from functools import cache
 
 import numpy as np
 
-from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT, INT, ScalarKind, dtype_kind
+from lanewise.numeric.kinds import BOOL, BOOL_, COMPLEX, FLOAT, INT, ScalarKind, dtype_kind
 
 
 @cache
 def loop_dtypes(ufunc: np.ufunc, kinds: tuple[ScalarKind, ...]) -> tuple[np.dtype[np.generic], ...] | None:
     """The dtypes that NumPy converts the operands to, then those of the results. None if it refuses them."""
-    operands = [kind.cls if kind is INT or kind is FLOAT else kind.dtype for kind in kinds]
+    operands = [kind.cls if kind.is_python and kind is not BOOL else kind.dtype for kind in kinds]
     try:
         return ufunc.resolve_dtypes((*operands, *[None] * ufunc.nout))
     except TypeError:
@@ -31,7 +31,7 @@ def promoted(kinds: Sequence[ScalarKind]) -> ScalarKind:
 def meeting(kinds: tuple[ScalarKind, ...]) -> ScalarKind | None:
     """The one kind of a value that has each of these on some path. None if integers would become floats."""
     if all(kind.is_python for kind in kinds):
-        return FLOAT if FLOAT in kinds else INT if INT in kinds else BOOL
+        return next(kind for kind in (COMPLEX, FLOAT, INT, BOOL) if kind in kinds)
     kind = promoted(kinds)
     if kind.is_float and not any(each.is_float for each in kinds):
         return None

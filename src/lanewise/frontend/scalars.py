@@ -15,11 +15,15 @@ from lanewise.ir import ops, types
 from lanewise.ir import values as ir
 from lanewise.ir.instructions import Instr, Location
 from lanewise.ir.types import Type
-from lanewise.numeric.kinds import BOOL, FLOAT, INT, UINT64, UNSIGNED_INT, Kind, ScalarKind, number_kind
+from lanewise.numeric.kinds import BOOL, COMPLEX, FLOAT, INT, UINT64, UNSIGNED_INT, Kind, ScalarKind, number_kind
 
 Number = bool | int | float | np.bool_ | np.integer | np.floating
 
 EXACT_IN_DOUBLE = 1 << 53
+
+
+class NotReal(AttributeError):
+    """Code that is meant for real numbers has been given a complex one."""
 
 
 class Scalar(Value):
@@ -72,6 +76,10 @@ def type_of(kind: ScalarKind) -> Type:
 def constant(value: Number) -> Scalar:
     kind = number_kind(value)
     assert kind is not None
+    if kind.is_complex:
+        from lanewise.frontend.complexes import Complex
+
+        return Complex(kind, constant(value.real), constant(value.imag))
     if kind.is_float:
         scalar = Scalar(kind, ir.const_float(type_of(kind), float(value)))
     else:
@@ -100,7 +108,7 @@ def as_python(e: Emitter, x: Scalar) -> Scalar:
     if x.kind.is_integer:
         warn_if_widened(e, x, INT)
         return Scalar(INT, resized(e, x, types.I64), x.low, x.high)
-    return convert(e, x, FLOAT if x.kind.is_float else BOOL)
+    return convert(e, x, FLOAT if x.kind.is_float else COMPLEX if x.kind.is_complex else BOOL)
 
 
 def as_numpy(e: Emitter, x: Scalar) -> Scalar:
@@ -117,6 +125,10 @@ def convert(e: Emitter, x: Scalar, kind: ScalarKind) -> Scalar:
         return x
     if kind.category == "b":
         return boolean(kind, x.truth(e))
+    if kind.is_complex or x.kind.is_complex:
+        from lanewise.frontend.complexes import as_complex
+
+        return as_complex(e, x, kind)
     warn_if_widened(e, x, kind)
     if kind.is_float:
         return _to_float(e, x, kind)

@@ -67,6 +67,8 @@ class Signature:
         return NONE
 
     def _value(self, e: Emitter, name: str, kind: Kind, path: Path) -> Value:
+        if isinstance(kind, ScalarKind) and kind.is_complex:
+            return element_of(kind).wrap(e, self._argument(type_of(kind), name))
         if isinstance(kind, ScalarKind):
             passed = Scalar(kind, self._argument(type_of(kind), name))
             return Scalar(INT, resized(e, passed, I64), kind.low, kind.high) if kind.cls is int else passed

@@ -14,6 +14,7 @@ from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce, location_
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Variables, not_none
 from lanewise.frontend.paths import Path
+from lanewise.frontend.scalars import NotReal
 from lanewise.frontend.signatures import Signature
 from lanewise.frontend.source import Definition
 from lanewise.frontend.statements import run_function
@@ -38,17 +39,21 @@ def translate(
     variable: frozenset[Path] = frozenset(),
     overlapping: bool = False,
     has_fma: bool = False,
+    has_numpy: bool = False,
 ) -> Translation:
     """There is a kind for each parameter, in the order of the code object's variables.
 
     The captured numbers at the paths in `variable` are passed as arguments where they can be. Unless `overlapping`,
-    the caller promises that no array that is written overlaps another, or itself.
+    the caller promises that no array that is written overlaps another, or itself. With `has_numpy`, the code may call
+    NumPy's own routines, as symbols such as `numpy.sort.float64`.
     """
     syntax = syntax_of(definition.function)
     eager: set[ast.AST] = set()
     while True:
+        translator = Translator(syntax, variable, overlapping, has_fma)
+        translator.eager, translator.has_numpy = eager, has_numpy
         try:
-            return Translator(syntax, variable, eager, overlapping, has_fma).translate(definition, kinds)
+            return translator.translate(definition, kinds)
         except NeededAsConstant as needed:
             variable -= {needed.path}
         except NeededAtOnce as needed:
@@ -61,9 +66,7 @@ def translate(
 class Translator(Emitter):
     __slots__ = ("call_count", "captures", "signature", "stack")
 
-    def __init__(
-        self, syntax: Syntax, variable: frozenset[Path], eager: set[ast.AST], overlapping: bool, has_fma: bool
-    ) -> None:
+    def __init__(self, syntax: Syntax, variable: frozenset[Path], overlapping: bool, has_fma: bool) -> None:
         module = Module()
         function = module.add(Function(getattr(syntax.node, "name", "lambda"), VOID, []))
         super().__init__(module, function.add_block("entry"), syntax, has_fma)
@@ -71,7 +74,6 @@ class Translator(Emitter):
         self.captures = Captures(self.signature, variable)
         self.stack: list[FunctionNode] = []
         self.call_count = 0
-        self.eager = eager
 
     def translate(self, definition: Definition, kinds: Sequence[Kind]) -> Translation:
         node, signature = self.syntax.node, self.signature
@@ -180,5 +182,7 @@ class Translator(Emitter):
         self.stack.append(node)
         try:
             return run_function(frame, node)
+        except NotReal:
+            raise self.error("this isn't supported for a complex number", fix="take .real or abs(...)") from None
         finally:
             self.stack.pop()

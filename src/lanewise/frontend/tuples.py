@@ -104,8 +104,8 @@ class Tuple(Value):
 def _looked_up(e: Emitter, numbers: list[Scalar], position: Scalar) -> Value | None:
     """A constant, loaded from a table."""
     form = joins.common_form(e, joins.RESULT, numbers)
-    (type,) = form.types()
-    if type.bits < 8 or any(form.may_refuse(number) for number in numbers):
+    type, *others = form.types()
+    if others or type.bits < 8 or any(form.may_refuse(number) for number in numbers):
         return None
     table = e.table([cast("ir.Constant", form.pack(e, number)[0]) for number in numbers])
     count, size = i64(len(numbers)), type.bits // 8

@@ -57,6 +57,10 @@ def apply(e: Emitter, ufunc: np.ufunc, *operands: Scalar) -> Scalar | None:
         return Scalar(BOOL_, e.apply(_LOGICAL[name], *(x.truth(e) for x in operands)))
     if name == "logical_not":
         return boolean(BOOL_, e.negation(operands[0].truth(e)))
+    if any(x.kind.is_complex for x in operands):
+        from lanewise.frontend import complex_arithmetic
+
+        return complex_arithmetic.apply(e, ufunc, *operands)
     if name in RELATIONS and not any(x.kind.is_float for x in operands):
         return boolean(BOOL_, compared(e, RELATIONS[name], *operands))
     if len(operands) == 1 and operands[0].kind is INT and operands[0].low > INT.high:

@@ -37,15 +37,16 @@ class Kind:
 class ScalarKind(Kind):
     """A Python or NumPy number. There is one object for each, so `is` compares them."""
 
-    __slots__ = ("bits", "category", "cls", "high", "is_python", "itemsize", "low", "name")
+    __slots__ = ("bits", "category", "cls", "high", "is_complex", "is_python", "itemsize", "low", "name")
 
-    def __init__(self, name: str, cls: type, category: Literal["b", "i", "u", "f"], bits: int) -> None:
+    def __init__(self, name: str, cls: type, category: Literal["b", "i", "u", "f", "c"], bits: int) -> None:
         self.name = name
         self.cls = cls
         self.category = category
         self.bits = bits
         self.itemsize = max(bits // 8, 1)
         self.is_python = not issubclass(cls, np.generic)
+        self.is_complex = category == "c"  # its bits are those of two floats, the real part first
         # The range of a bool or an integer.
         self.low = -(1 << (bits - 1)) if category == "i" else 0
         self.high = self.low + (1 << bits) - 1
@@ -91,9 +92,14 @@ UINT64 = ScalarKind("uint64", np.uint64, "u", 64)
 FLOAT32 = ScalarKind("float32", np.float32, "f", 32)
 FLOAT64 = ScalarKind("float64", np.float64, "f", 64)
 
+COMPLEX = ScalarKind("complex", complex, "c", 128)
+COMPLEX64 = ScalarKind("complex64", np.complex64, "c", 64)
+COMPLEX128 = ScalarKind("complex128", np.complex128, "c", 128)
+
 NUMPY_KINDS = (BOOL_, INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, UINT64, FLOAT32, FLOAT64)
-_BY_LAYOUT: dict[tuple[str, int], ScalarKind] = {(kind.category, kind.itemsize): kind for kind in NUMPY_KINDS}
-_BY_CLASS = {kind.cls: kind for kind in (BOOL, INT, FLOAT, *NUMPY_KINDS)}
+_DTYPE_KINDS = (*NUMPY_KINDS, COMPLEX64, COMPLEX128)
+_BY_LAYOUT: dict[tuple[str, int], ScalarKind] = {(kind.category, kind.itemsize): kind for kind in _DTYPE_KINDS}
+_BY_CLASS = {kind.cls: kind for kind in (BOOL, INT, FLOAT, COMPLEX, *_DTYPE_KINDS)}
 
 
 class FixedKind(Kind):
@@ -233,6 +239,6 @@ def _ndarray_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]]) -> A
     if element is None:
         raise CompileError(
             f"a kernel can't take an array of dtype {array.dtype}",
-            fix="convert it with .astype() to bool, an integer type, float32 or float64, in native byte order",
+            fix="convert it with .astype() to bool, an integer type, float32, float64 or a complex type, in native byte order",
         )
     return array_kind(array, element)

@@ -117,7 +117,7 @@ def _where(e: Emitter, condition: Value, x: Value | None = None, y: Value | None
         if not (isinstance(if_true, Scalar) and isinstance(if_false, Scalar)):
             return select(e, test.truth(e), if_true, if_false)
         kind = promoted([if_true.kind, if_false.kind])
-        return chosen(e, test.truth(e), *(convert(e, as_numpy(e, each), kind) for each in (if_true, if_false)))
+        return select(e, test.truth(e), *(convert(e, as_numpy(e, each), kind) for each in (if_true, if_false)))
 
     return mapped(
         e, choose, [array_argument(e, each) if isinstance(each, Tuple) else each for each in (condition, x, y)]

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from lanewise.frontend import integers, operators, reshaping
+from lanewise.frontend import operators, reshaping
 from lanewise.frontend.allocation import new_array
 from lanewise.frontend.array_operators import ufunc_call
 from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement
@@ -21,37 +21,44 @@ from lanewise.frontend.builtins.arguments import (
     number_kind_of,
 )
 from lanewise.frontend.builtins.table import implements
-from lanewise.frontend.elementwise import Computed, copied, load, mapped, versions
+from lanewise.frontend.elementwise import Computed, copied, mapped, versions
 from lanewise.frontend.emitter import Emitter
-from lanewise.frontend.integers import ONE, ZERO, compared
+from lanewise.frontend.integers import ONE, ZERO
 from lanewise.frontend.joins import either_way
 from lanewise.frontend.nests import for_each
-from lanewise.frontend.promotion import promoted
 from lanewise.frontend.scalars import Scalar, constant, convert, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.library import reductions
-from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT64, INT64, UINT64, ScalarKind
+from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT32, FLOAT64, INT64, UINT64, ScalarKind
 
+Routine = Callable[..., object]
 # Reduces all of an array. It is told which routine should add floats up.
 Whole = Callable[[ArrayLike, Known], Value]
 
 
-def reduced(e: Emitter, array: ArrayLike, axis: Value, keepdims: Value, element: Element, whole: Whole) -> Value:
+def reduced(
+    e: Emitter, array: ArrayLike, axis: Value, keepdims: Value, element: Element, whole: Whole, any_order: bool = True
+) -> Value:
     rank = len(array.shape)
     axes = axes_argument(e, axis, rank)
     kept = [k for k in range(rank) if k not in axes]
     keeps_axes = flag(e, keepdims, "keepdims")
-    source = array.transposed([*kept, *sorted(axes)]) if kept else _in_fewest_axes(e, array)
+    source = array.transposed([*kept, *sorted(axes)]) if kept else _in_fewest_axes(e, array, any_order)
     # Along an outer axis NumPy too adds in order, and then it is the loop over the results that vectorizes.
     fastest = 0 if array.layout == "F" else rank - 1
-    is_float = isinstance(element.kind, ScalarKind) and element.kind.is_float
-    in_order = not is_float or (bool(kept) and fastest not in axes)
+    category = element.kind.category if isinstance(element.kind, ScalarKind) else "i"
+    is_outer = bool(kept) and fastest not in axes and array.layout != "strided"
+    in_order = reductions.sum_in_double if element.kind is FLOAT32 else reductions.sum_in_order
 
     def compute(version: ArrayLike) -> Value:
         is_rare = isinstance(version, Computed) and version.is_general
         add_up = reductions.sum_compensated if is_rare else reductions.sum_in_lanes
-        routine = Known(reductions.sum_in_order if in_order else add_up)
+        if category == "c":
+            from lanewise.library import complex_math
+
+            add_up = complex_math.sum_by_parts
+        routine = Known(in_order if is_outer or category not in "fc" else add_up)
         if not kept and not keeps_axes:
             return whole(version, routine)
         each = Computed(e, element, version.shape[: len(kept)], lambda at, _: whole(part(e, version, at), routine))
@@ -63,7 +70,9 @@ def reduced(e: Emitter, array: ArrayLike, axis: Value, keepdims: Value, element:
     return result.with_axes([Axis(ONE, None) if k in axes else result.axes[kept.index(k)] for k in range(rank)])
 
 
-def _in_fewest_axes(e: Emitter, array: ArrayLike) -> ArrayLike:
+def _in_fewest_axes(e: Emitter, array: ArrayLike, any_order: bool) -> ArrayLike:
+    if any_order and array.layout == "F":
+        array = array.transposed(range(len(array.shape))[::-1])
     if not array.shape or (isinstance(array, Array) and array.layout == "C"):
         return reshaping.flat(e, array)
     return array
@@ -79,20 +88,14 @@ def _accumulator(e: Emitter, array: ArrayLike, dtype: Value) -> ScalarKind:
     kind = number_kind_of(e, array)
     if dtype is not NONE:
         return dtype_argument(e, dtype)
-    return kind if kind.is_float else UINT64 if kind.category == "u" else INT64
+    return kind if kind.category in "fc" else UINT64 if kind.category == "u" else INT64
 
 
-def _float_accumulator(e: Emitter, array: ArrayLike, dtype: Value = NONE) -> ScalarKind:
+def float_accumulator(e: Emitter, array: ArrayLike, dtype: Value = NONE) -> ScalarKind:
     kind = number_kind_of(e, array) if dtype is NONE else dtype_argument(e, dtype)
-    if dtype is not NONE and not kind.is_float:
+    if dtype is not NONE and kind.category not in "fc":
         raise e.error("in a kernel, the dtype of a mean or a variance must be a float")
-    return kind if kind.is_float else FLOAT64
-
-
-def _widened(e: Emitter, array: ArrayLike, kind: ScalarKind) -> ArrayLike:
-    if array.element.kind is kind:
-        return array
-    return array_argument(e, mapped(e, lambda x: convert(e, number(e, x), kind), [array]))
+    return kind if kind.category in "fc" else FLOAT64
 
 
 @function_and_method("sum")
@@ -113,13 +116,7 @@ def _prod(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keep
 
 @function_and_method("mean")
 def _mean(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
-    array = array_argument(e, a)
-    kind = _float_accumulator(e, array, dtype)
-
-    def whole(x: ArrayLike, add_up: Known) -> Value:
-        return e.inline(reductions.mean, x, Known(kind.cls), add_up)
-
-    return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
+    return _moment(reductions.mean, e, a, axis, dtype, keepdims)
 
 
 @function_and_method("var")
@@ -127,12 +124,12 @@ def _var(
     e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, ddof: Value = ZERO, keepdims: Value = NONE
 ) -> Value:
     array = array_argument(e, a)
-    kind = _float_accumulator(e, array, dtype)
+    kind = float_accumulator(e, array, dtype)
 
-    def whole(x: ArrayLike, add_up: Known) -> Value:
-        return e.inline(reductions.variance, x, Known(kind.cls), add_up, number(e, ddof))
-
-    return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
+    if kind.is_complex:
+        parts = (_var(e, e.attribute(array, name), axis, ddof=ddof, keepdims=keepdims) for name in ("real", "imag"))
+        return operators.binary(e, "+", *parts)
+    return _moment(reductions.variance, e, array, axis, dtype, keepdims, number(e, ddof))
 
 
 @function_and_method("std")
@@ -149,9 +146,11 @@ def _not_empty(e: Emitter, a: Value, axis: Value, name: str) -> ArrayLike:
     return array
 
 
-def _extreme(pick: Callable[..., object], e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+def _extreme(
+    routine: Routine, pick: Routine, e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE
+) -> Value:
     array = _not_empty(e, a, axis, pick.__name__)
-    return reduced(e, array, axis, keepdims, array.element, lambda x, _: e.inline(reductions.extreme, x, Known(pick)))
+    return reduced(e, array, axis, keepdims, array.element, lambda x, _: e.inline(routine, x, Known(pick)))
 
 
 def _position(better: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
@@ -159,18 +158,53 @@ def _position(better: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, *, kee
         return e.inline(reductions.position_of_extreme, x, Known(better))
 
     array = _not_empty(e, a, axis, "argmin" if better is np.less else "argmax")
-    return reduced(e, array, axis, keepdims, NumberElement(INT64), whole)
+    return reduced(e, array, axis, keepdims, NumberElement(INT64), whole, any_order=False)
 
 
-function_and_method("min", "amin")(partial(_extreme, min))
-function_and_method("max", "amax")(partial(_extreme, max))
+function_and_method("min", "amin")(partial(_extreme, reductions.extreme, min))
+function_and_method("max", "amax")(partial(_extreme, reductions.extreme, max))
+implements(np.nanmin)(partial(_extreme, reductions.nan_extreme, min))
+implements(np.nanmax)(partial(_extreme, reductions.nan_extreme, max))
 function_and_method("argmin")(partial(_position, np.less))
 function_and_method("argmax")(partial(_position, np.greater))
 
 
+@implements(np.nansum)
+def _nansum(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
+    numbers = mapped(e, partial(e.inline, reductions.zero_if_nan), [array_argument(e, a)])
+    return _sum(e, numbers, axis, dtype, keepdims=keepdims)
+
+
+def _moment(routine: Routine, e: Emitter, a: Value, axis: Value, dtype: Value, keepdims: Value, *extra: Value) -> Value:
+    array = array_argument(e, a)
+    kind = float_accumulator(e, array, dtype)
+
+    def whole(x: ArrayLike, add_up: Known) -> Value:
+        return e.inline(routine, x, Known(kind.cls), add_up, *extra)
+
+    return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
+
+
+@implements(np.nanmean)
+def _nanmean(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+    return _moment(reductions.nan_mean, e, a, axis, NONE, keepdims)
+
+
+@implements(np.nanvar)
+def _nanvar(e: Emitter, a: Value, axis: Value = NONE, *, ddof: Value = ZERO, keepdims: Value = NONE) -> Value:
+    return _moment(reductions.nan_variance, e, a, axis, NONE, keepdims, number(e, ddof))
+
+
+@implements(np.nanstd)
+def _nanstd(e: Emitter, a: Value, axis: Value = NONE, *, ddof: Value = ZERO, keepdims: Value = NONE) -> Value:
+    return ufunc_call(e, np.sqrt, _nanvar(e, a, axis, ddof=ddof, keepdims=keepdims))
+
+
 @implements(np.ptp)
 def _ptp(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
-    return operators.binary(e, "-", *(_extreme(pick, e, a, axis, keepdims=keepdims) for pick in (max, min)))
+    return operators.binary(
+        e, "-", *(_extreme(reductions.extreme, pick, e, a, axis, keepdims=keepdims) for pick in (max, min))
+    )
 
 
 def _quantifier(is_any: bool, e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
@@ -227,100 +261,3 @@ def _scan(combine: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, dtype: Va
 
 function_and_method("cumsum")(partial(_scan, np.add))
 function_and_method("cumprod")(partial(_scan, np.multiply))
-
-
-@implements(np.linalg.norm)
-def _norm(e: Emitter, x: Value, ord: Value = NONE, axis: Value = NONE, keepdims: Value = NONE) -> Value:
-    array, order = array_argument(e, x), e.constant_of(ord)
-    is_vector = len(axes_argument(e, axis, len(array.shape))) == 1
-    if order not in ((None, 1, 2, np.inf) if is_vector else (None, "fro")):
-        raise e.error("in a kernel, np.linalg.norm() takes ord 1, 2 or np.inf for vectors, and 'fro' for matrices")
-    real = _widened(e, array, _float_accumulator(e, array))
-    if order == 1:
-        return _sum(e, operators.unary(e, "abs", real), axis, keepdims=keepdims)
-    if order == np.inf:
-        return _extreme(max, e, operators.unary(e, "abs", real), axis, keepdims=keepdims)
-    return ufunc_call(e, np.sqrt, _sum(e, ufunc_call(e, np.square, real), axis, keepdims=keepdims))
-
-
-@function_and_method("trace")
-def _trace(e: Emitter, a: Value) -> Value:
-    return _sum(e, _diagonal(e, _matrix(e, a)))
-
-
-@implements(np.diag)
-def _diag(e: Emitter, v: Value) -> Value:
-    array = array_argument(e, v)
-    if len(array.shape) != 1:
-        return copied(e, _diagonal(e, _matrix(e, array)))
-    result = new_array(e, array.element, array.shape * 2, zeroed=True)
-    for_each(e, array.shape, lambda at: result.store(e, at * 2, result.element.cast(e, array.load(e, at))))
-    return result
-
-
-def _matrix(e: Emitter, value: Value) -> ArrayLike:
-    array = array_argument(e, value)
-    if len(array.shape) != 2:
-        raise e.error(f"expected a 2-D array, not {array.describe()}")
-    return array
-
-
-def _diagonal(e: Emitter, matrix: ArrayLike) -> Computed:
-    shape = [integers.least(e, *matrix.shape)]
-    return Computed(e, matrix.element, shape, lambda at, is_regular: load(e, matrix, [*at, *at], is_regular), [matrix])
-
-
-@implements(np.matmul)
-def _matmul(e: Emitter, a: Value, b: Value, /) -> Value:
-    """Each element of a matrix is read many times, so one that is an expression is computed first."""
-    left, right = array_argument(e, a), array_argument(e, b)
-    ranks = len(left.shape), len(right.shape)
-    if not all(rank in (1, 2) for rank in ranks):
-        raise e.error(f"in a kernel, a product takes 1-D and 2-D arrays, not {left.describe()} and {right.describe()}")
-    kind = promoted([number_kind_of(e, left), number_kind_of(e, right)])
-    inner, other = left.shape[-1], right.shape[0]
-    message = "shapes not aligned: the inner axes have {0} and {1} elements"
-    e.require(compared(e, "eq", inner, other), ValueError, message, inner.ir, other.ir)
-    left = left.in_memory(e) if ranks[1] == 2 else left
-    right = right.in_memory(e) if ranks[0] == 2 else right
-    if ranks == (2, 2) and right.layout == "F":
-        right = copied(e, right)  # so that neighbouring results read neighbouring elements
-    rows = ranks[0] - 1
-    outer = [*left.shape[:-1], *right.shape[1:]]
-
-    def term(at: Sequence[Scalar], is_regular: bool) -> Value:
-        x, y = load(e, left, [*at[:rows], at[-1]], is_regular), load(e, right, [at[-1], *at[rows:-1]], is_regular)
-        return operators.binary(e, "*", convert(e, number(e, x), kind), convert(e, number(e, y), kind))
-
-    terms = Computed(e, NumberElement(kind), [*outer, inner], term, [left, right])
-    matrix, is_outer_sum = (right, right.layout != "F") if ranks[1] == 2 else (left, left.layout == "F")
-
-    def whole(x: ArrayLike, add_up: Known) -> Value:
-        routine = Known(reductions.sum_in_order) if len(matrix.shape) == 2 and is_outer_sum else add_up
-        return e.invoke(routine, [x, Known(kind.cls)], {})
-
-    return reduced(e, terms, constant(-1), NONE, terms.element, whole)
-
-
-@function_and_method("dot")
-def _dot(e: Emitter, a: Value, b: Value) -> Value:
-    if isinstance(a, Scalar) or isinstance(b, Scalar):
-        return operators.binary(e, "*", array_argument(e, a), array_argument(e, b))
-    return _matmul(e, a, b)
-
-
-@implements(np.vdot)
-def _vdot(e: Emitter, a: Value, b: Value, /) -> Value:
-    return _matmul(e, *(reshaping.flat(e, array_argument(e, each)) for each in (a, b)))
-
-
-@implements(np.convolve)
-def _convolve(e: Emitter, a: Value, v: Value, mode: Value | None = None) -> Value:
-    first, second = array_argument(e, a), array_argument(e, v)
-    name = "full" if mode is None else e.constant_of(mode)
-    if len(first.shape) != 1 or len(second.shape) != 1 or name not in ("full", "same", "valid"):
-        raise e.error("np.convolve() takes two 1-D arrays, and the mode 'full', 'same' or 'valid'")
-    kind = promoted([number_kind_of(e, first), number_kind_of(e, second)])
-    pair = [_widened(e, each, kind).in_memory(e) for each in (first, second)]
-    e.require(e.both(*(each.shape[0].truth(e) for each in pair)), ValueError, "np.convolve() of an empty array")
-    return e.inline(reductions.convolution, *pair, Known(name))

@@ -17,16 +17,17 @@ _FUNCTIONS: dict[object, Handler] = {}
 _ATTRIBUTES: dict[tuple[type[Value], str], Handler] = {}
 
 _NUMPY_MODULES = tuple(
-    f"numpy_{name}" for name in ("scalars", "arrays", "reductions", "shapes", "formulas", "searching")
+    f"numpy_{name}" for name in ("scalars", "arrays", "reductions", "shapes", "formulas", "products", "searching")
 )
 # For each package, our modules that hold its handlers, the most used first.
 _MODULES = {
-    "builtins": ("python",),
+    "builtins": ("python", "complex_numbers"),
+    "cmath": ("complex_numbers",),
     "math": ("math_module",),
-    "numpy": _NUMPY_MODULES,
+    "numpy": (*_NUMPY_MODULES, "complex_numbers"),
     "lanewise": ("python", "numpy_scalars"),
 }
-_ATTRIBUTE_MODULES = ("attributes", *_NUMPY_MODULES)
+_ATTRIBUTE_MODULES = ("attributes", *_NUMPY_MODULES, "complex_numbers")
 
 _ADVICE = {
     "print": "return the values, or store them in an array",
@@ -108,4 +109,4 @@ def _spelling(target: object) -> str:
     module = "numpy" if isinstance(target, np.ufunc) else str(getattr(target, "__module__", ""))
     if module.startswith("lanewise"):
         return f"lw.{name}"
-    return f"{module.replace('numpy', 'np', 1)}.{name}" if module.startswith(("numpy", "math")) else name
+    return f"{module.replace('numpy', 'np', 1)}.{name}" if module.startswith(("numpy", "math", "cmath")) else name
