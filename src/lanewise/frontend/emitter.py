@@ -17,6 +17,7 @@ from lanewise.ir.instructions import Block, Location, Module, Site
 from lanewise.ir.types import array
 
 if TYPE_CHECKING:
+    from lanewise.frontend.observer import Observer
     from lanewise.frontend.paths import Path
     from lanewise.frontend.values import Value
 
@@ -36,14 +37,15 @@ class NeededAtOnce(Exception):
 
 class Emitter(Builder):
     __slots__ = (
-        *("branch_weights", "float_flags", "has_fma", "in_library", "module", "node", "syntax"),
-        *("eager", "loops", "raises", "store_count", "warnings"),
+        *("branch_weights", "float_flags", "has_fma", "has_numpy", "in_library", "module", "node", "syntax"),
+        *("eager", "loops", "observer", "raises", "store_count", "warnings"),
     )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
         super().__init__(block)
         self.module = module
         self.has_fma = has_fma
+        self.has_numpy = False  # whether the code can call NumPy's own routines
         self.float_flags = 0  # what `fastmath` allows here
         self.in_library = False  # while true, errors and locations point at the user's call
         self.branch_weights: dict[ir.Value, tuple[int, int]] = {}  # for conditions that the library can foresee
@@ -54,6 +56,7 @@ class Emitter(Builder):
         self.raises: dict[Site, Path | None] = {}
         self.store_count = 0  # of the user's stores to arrays, which an unfinished array expression must not see
         self.eager: Container[ast.AST] = ()  # the array expressions that can't wait to be computed
+        self.observer: Observer | None = None
         self.at(syntax.node)
 
     def at(self, node: ast.expr | ast.stmt) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import reduce
+from typing import TypeGuard
 
 from lanewise.fixed import emitter, floats, numbers
 from lanewise.fixed.emitter import Plain, Scaled
@@ -31,7 +32,7 @@ _DECLARE_FIX = "give it one format on every path, as in `acc = Acc(0)` ahead of 
 
 
 def fixed_emitter(e: Emitter) -> emitter.Emitter[Bounded, Number]:
-    return emitter.Emitter(IrDomain(e), Scaled)
+    return e.observer.fixed_emitter(e) if e.observer else emitter.Emitter(IrDomain(e), Scaled)
 
 
 @contextmanager
@@ -96,7 +97,7 @@ class FixedValue(Value):
             return None if operation is None else _derived(operation(self.number), self)
 
     def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
-        if not isinstance(other, FixedValue | Scalar):
+        if not isinstance(other, FixedValue) and not _is_real(other):
             return None
         left, right = (other, self) if reflected else (self, other)
         with reporting(e):
@@ -124,6 +125,10 @@ class FixedValue(Value):
             return _derived(fixed.grow_left(self.number, count), self)
         shift = fixed.shift_left if operator == "<<" else fixed.shift_right
         return _derived(shift(self.number, bounded_int(e, integer(e, other, "a shift count"))), self)
+
+
+def _is_real(value: Value) -> TypeGuard[Scalar]:
+    return isinstance(value, Scalar) and not value.kind.is_complex
 
 
 def _derived(number: Number, *sources: FixedValue) -> FixedValue:
@@ -194,8 +199,8 @@ def operand(e: Emitter, value: Value) -> FixedValue:
     """A value that takes part in exact arithmetic."""
     if isinstance(value, FixedValue):
         return value
-    if not isinstance(value, Scalar):
-        raise e.error(f"expected a fixed-point value or a number, not {value.describe()}")
+    if not _is_real(value):
+        raise e.error(f"expected a fixed-point value or a real number, not {value.describe()}")
     known = e.constant_of(value) if value.kind.is_float else value.constant
     with reporting(e):
         number = numbers.plain_operand(known)
@@ -219,15 +224,22 @@ def quantized(e: Emitter, value: Value, target: Format) -> FixedValue:
         if target.rounding in ("jam", "magnitude"):
             value.require_certainty(e, SAME_SCALE, f"rounding by {target.rounding!r}, which acts on any dropped bits,")
         return declared(fixed_emitter(e).convert(value.number, target))
-    if isinstance(value, Scalar) and value.constant is None:
+    if _is_real(value) and value.constant is None:
         if value.kind.is_float:
-            return declared(floats.from_float(domain, convert(e, value, FLOAT).ir, target))
+            double = convert(e, value, FLOAT).ir
+            result = floats.from_float(domain, double, target)
+            if e.observer:
+                e.observer.quantized_float(e, double, target)
+            return declared(result)
         return declared(fixed_emitter(e).convert(operand(e, value).number, target))
     try:
         number = numbers.as_number(e.constant_of(value))
         if number is None:
             raise e.error(f"{target} can't quantize {value.describe()}", "give it one real number at a time")
-        return FixedValue(Scaled(target, domain.constant(numbers.quantize(number, target)), True))
+        raw = numbers.quantize(number, target)
+        if e.observer:
+            e.observer.quantized_constant(e, number, target)
+        return FixedValue(Scaled(target, domain.constant(raw), True))
     except (OverflowError, ValueError) as error:
         e.fail(type(error), str(error))
 

@@ -83,6 +83,8 @@ class Frame:
         live: Container[str] | None = None,
     ) -> Value | None:
         """Translate both arms, or the one that a constant condition takes, and join them and their values."""
+        if self.e.observer:
+            self.e.observer.fork(self.e, node, condition)
         if isinstance(condition, ir.ConstInt):
             return if_true() if condition is ir.TRUE else if_false()
         e, before = self.e, self.variables

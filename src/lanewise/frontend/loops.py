@@ -160,6 +160,8 @@ class _Loop:
 
     def leave_unless(self, test: ir.Value) -> None:
         e = self.frame.e
+        if e.observer:
+            e.observer.loop_test(e, self.node, test)
         if test is ir.FALSE:
             self.ends.append(self.frame.edge())
             raise Diverged
@@ -204,6 +206,8 @@ class _Loop:
         header = e.new_block("loop")
         header.origin = None if e.in_library else e.loc
         e.move_to(header)
+        if e.observer:
+            e.observer.loop(e, self.node)
         self.ends = []
         self.frame.variables = dict(at_entry)
         for name, form in forms.items():

@@ -46,6 +46,8 @@ def run_function(frame: Frame, node: FunctionNode) -> Value:
 def run(frame: Frame, body: list[ast.stmt]) -> None:
     for node in body:
         frame.e.at(node)
+        if frame.e.observer:
+            frame.e.observer.statement(frame.e, node)
         _statement(frame, node)
 
 
