@@ -109,6 +109,17 @@ def test_the_language():
     assert [(z, z.format, z.declared) for z in got[1:]] == [(z, z.format, z.declared) for z in expected[1:]]
 
 
+def test_complex_floats_in_kernels():
+    def rotate(values):
+        out = C15.zeros(len(values))
+        for i in range(len(values)):
+            out[i] = C15(values[i]) * (0.5 + 0.75j)
+        return out
+
+    values = np.exp(1j * np.arange(40))
+    assert np.array_equal(lw.jit(rotate)(values), rotate(values))
+
+
 def grows(x):
     acc = 0
     for z in x:
@@ -130,6 +141,7 @@ def grows(x):
         (lambda z: lw.divide(z, 3, Q15), TypeError, r"use \.real"),
         (lw.jit(grows), lw.CompileError, "grows on each trip"),
         (lw.jit(lambda z: abs(z[0])), lw.CompileError, "isn't exact"),
+        (lw.jit(lambda z: Q15(1j * len(z))), lw.CompileError, "one real number"),
         (lw.jit(lambda z: Q15(z[0])), lw.CompileError, "one real number"),
     ],
 )

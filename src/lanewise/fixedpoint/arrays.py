@@ -132,7 +132,8 @@ class FixedArray(ArrayObject):
         """A new array of the values, quantized to `format`."""
         if not isinstance(format, FixedFormat):
             raise TypeError(f"astype takes a fixed-point format, not {format!r}; .to_float() and .raw give ndarrays")
-        return conversions.convert(self, format.spec)
+        result: FixedArray = each.converted(self, format.spec)
+        return result
 
     def to_complex(self) -> npt.NDArray[np.complex128]:
         """The nearest complex128 to each value."""

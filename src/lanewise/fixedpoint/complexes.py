@@ -19,8 +19,12 @@ if TYPE_CHECKING:
     from lanewise.fixedpoint.formats import FixedFormat
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv,
-    "<<": operator.lshift, ">>": operator.rshift,
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
 }
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from lanewise.fixedpoint import arrays, elementwise, storage
 from lanewise.fixedpoint.formats import FixedFormat
 from lanewise.numeric.bits import mask, to_signed
-from lanewise.numeric.fixed_format import Format
 from lanewise.numeric.fixed_growth import expression_format
 from lanewise.numeric.fixed_objects import ArrayObject
 
@@ -29,13 +28,11 @@ def quantize_array(values: object, format: FixedFormat) -> arrays.FixedArray:
             raws = [format(item).raw for item in numbers.flat]
             return arrays.FixedArray(format.spec, storage.pack(raws, format.spec, numbers.shape))
         values = numbers
-    return convert(values, format.spec)
-
-
-def convert(values: ArrayObject | storage.Storage, target: Format) -> arrays.FixedArray:
-    if isinstance(values, ArrayObject) and not target.part:
-        elementwise.require_real(values.spec, str(target))
-    result: arrays.FixedArray = elementwise.apply(elementwise.same, target, values)
+    result: arrays.FixedArray = (
+        elementwise.converted(values, format.spec)
+        if isinstance(values, ArrayObject)
+        else elementwise.apply(elementwise.same, format.spec, values)
+    )
     return result
 
 

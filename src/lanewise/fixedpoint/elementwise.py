@@ -78,6 +78,17 @@ def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
     return ((x.spec, x.declared) if isinstance(x, ScalarObject) else ()), None
 
 
+def converted(a: ArrayObject, target: Format) -> Any:
+    """`apply(same, target, a)`, in one look-up."""
+    key = (a.spec, target)
+    if (plan := _plans.get(key)) is None:
+        if not target.part:
+            require_real(a.spec, str(target))
+        plan = _remember(key, _Plan(Elementwise(same, a, None), target, True))
+    shape = a.storage.shape
+    return plan.run(a, None, shape, len(shape) == 1)
+
+
 def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:
     """`function(a, other)` in the format that it has on scalars, or else in `target`."""
     if target is None and isinstance(other, ArrayObject) and (shape := a.storage.shape) == other.storage.shape:

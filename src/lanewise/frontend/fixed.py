@@ -60,7 +60,7 @@ def form_of(kind: FixedKind) -> Form:
 
 
 def element_of(kind: FixedKind) -> Element:
-    return FixedElement(_spec_of_kind(kind))
+    return FixedElement(_spec_of_kind(kind), kind.declared)
 
 
 def _spec_of_kind(kind: FixedKind) -> Format:
@@ -82,10 +82,12 @@ class _ArgumentForm(FixedForm):
 
 
 class FixedElement(Element):
+    """Its kind says whether the array as a whole is declared. An item always is."""
+
     __slots__ = ("spec",)
 
-    def __init__(self, spec: Format) -> None:
-        super().__init__(fixed_kind(spec), types.integer(spec.storage_bits))
+    def __init__(self, spec: Format, is_declared: bool = True) -> None:
+        super().__init__(fixed_kind(spec, is_declared), types.integer(spec.storage_bits))
         self.spec = spec
 
     def wrap(self, e: Emitter, bits: ir.Value) -> Value:

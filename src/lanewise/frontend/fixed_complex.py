@@ -8,6 +8,7 @@ from lanewise.fixed import complexes
 from lanewise.fixed.emitter import Scaled
 from lanewise.fixed.ir_domain import IrDomain
 from lanewise.frontend import operators
+from lanewise.frontend.complexes import Complex
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.fixed_values import SAME_FORMAT, FixedForm, FixedValue, quantized, reporting
 from lanewise.frontend.scalars import Scalar, ScalarForm, boolean, constant
@@ -64,7 +65,7 @@ class ComplexValue(Value):
         return _paired(e, operators.unary(e, real_sign, self.real), operators.unary(e, imag_sign, self.imag))
 
     def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
-        theirs = _parts_of(e, other)
+        theirs = _parts_of(other)
         if theirs is None:
             return None
         if operator in ("==", "!="):
@@ -84,15 +85,10 @@ class ComplexValue(Value):
         return quantized_complex(e, result, self.spec) if result and self.real.number.declared else result
 
 
-def _parts_of(e: Emitter, value: Value) -> complexes.Pair[Value] | None:
-    if isinstance(value, ComplexValue):
+def _parts_of(value: Value) -> complexes.Pair[Value] | None:
+    if isinstance(value, ComplexValue | Complex):
         return value.real, value.imag
-    if isinstance(value, FixedValue | Scalar):
-        return value, None
-    known = e.constant_of(value)
-    if isinstance(known, complex):
-        return constant(known.real), constant(known.imag)
-    return None
+    return (value, None) if isinstance(value, FixedValue | Scalar) else None
 
 
 def _paired(e: Emitter, real: Value, imag: Value) -> ComplexValue:
@@ -107,7 +103,7 @@ def _paired(e: Emitter, real: Value, imag: Value) -> ComplexValue:
 def quantized_complex(e: Emitter, value: Value, target: Format, imag: Value | None = None) -> ComplexValue:
     """`fmt(value)`, or `fmt(value, imag)` from two real values."""
     if imag is None:
-        value, imag = _parts_of(e, value) or (value, None)
+        value, imag = _parts_of(value) or (value, None)
     return ComplexValue(*(quantized(e, side, part_of(target)) for side in (value, imag or constant(0))))
 
 
@@ -149,7 +145,7 @@ class ComplexForm(Form):
         return self.part.unsettled(e, name)
 
     def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
-        real, imag = _parts_of(e, value) or (value, None)
+        real, imag = _parts_of(value) or (value, None)
         return self.part.pack(e, real) + self.part.pack(e, imag or constant(0))
 
     def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
