@@ -52,7 +52,13 @@ class Optimized:
         self._long_lines: set[Line] = set()
 
         self.translation = translate(
-            kernel.definition, arguments, kinds, variable=variable, overlapping=overlapping, has_fma=self._has_fma()
+            kernel.definition,
+            arguments,
+            kinds,
+            variable=variable,
+            overlapping=overlapping,
+            has_fma=self._has_fma(),
+            has_numpy=kernel.options.target == "cpu",
         )
         self.module, self.function = self.translation.module, self.translation.function
         if parallel := {loop.origin for loop in self.translation.loops if loop.parallel}:

@@ -33,7 +33,7 @@ at the margin."""  # fmt: skip
 
 
 def test_an_edit_after_decoration_is_not_compiled(tmp_path):
-    text = "import lanewise as lw\ndef helper(x):\n    return x + {0}\n@lw.jit\ndef kernel(x):\n    return helper(x) * {0}\n"
+    text = "import lanewise as lw\ndef helper(x): return x + {0}\n@lw.jit\ndef kernel(x): return helper(x) * {0}\n"
     old = _load(tmp_path / "edited.py", text.format(2))
     new = _load(tmp_path / "edited.py", "\n\n" + text.format(30))
     (tmp_path / "edited.py").write_text("broken(")

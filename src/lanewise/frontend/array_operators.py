@@ -11,7 +11,7 @@ from lanewise.frontend import assignment, elementwise, ufuncs
 from lanewise.frontend.arrays import ArrayLike
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.operators import BINARY, UNARY, binary, folded, unary
-from lanewise.frontend.scalars import Scalar, convert
+from lanewise.frontend.scalars import Scalar, convert, number, stored
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
 from lanewise.numeric.kinds import INT, ScalarKind
@@ -31,6 +31,24 @@ def ufunc_call(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
     if result is None:
         raise e.error(f"np.{ufunc.__name__}() isn't supported for {' and '.join(x.describe() for x in operands)}")
     return result
+
+
+def own_ufunc_call(
+    e: Emitter, ufunc: np.ufunc, kernel: Value, operands: list[Value], keywords: dict[str, Value]
+) -> Value:
+    """A ufunc that `lw.vectorize` made from `kernel`."""
+    if keywords or len(operands) != ufunc.nin:
+        raise e.error(f"in a kernel, {ufunc.__name__}() takes just its {ufunc.nin} operands")
+
+    def apply(*items: Value) -> Value:
+        numbers = [number(e, item) for item in items]
+        kinds = ufuncs.loop_kinds(e, ufunc, tuple(x.kind for x in numbers))
+        if kinds is None:
+            raise e.error(f"{ufunc.__name__}() has no loop for {' and '.join(x.describe() for x in numbers)}")
+        result = e.invoke(kernel, [convert(e, x, kind) for x, kind in zip(numbers, kinds, strict=False)], {})
+        return stored(e, number(e, result), kinds[-1])
+
+    return elementwise.mapped(e, apply, operands).kept(e)
 
 
 def array_binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:

@@ -11,12 +11,13 @@ from lanewise.frontend.allocation import fill, new_array
 from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, element_of
 from lanewise.frontend.elementwise import Computed, copied, copy_into, regularity, sources_of, stretched
 from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.indexing import view
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.joins import either_way
 from lanewise.frontend.promotion import promoted
 from lanewise.frontend.scalars import Scalar, constant
 from lanewise.frontend.tuples import Tuple
-from lanewise.frontend.values import Value
+from lanewise.frontend.values import Known, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.types import I64
@@ -74,12 +75,7 @@ def fitted(e: Emitter, value: ArrayLike, shape: list[Scalar]) -> ArrayLike:
     """A source, broadcast to the shape of its target."""
     while len(value.shape) > len(shape):
         e.require(is_equal(e, value.shape[0], 1), ValueError, "could not broadcast an array into one of fewer axes")
-        if len(value.shape) == 1:
-            only = value
-            return Computed(e, only.element, [], lambda indices, _: only.load(e, [ZERO]), [only])
-        row = value.row(e, ZERO)
-        assert isinstance(row, ArrayLike)
-        value = row
+        value = view(e, value.in_memory(e), [ZERO, Known(...)])
     for own, wanted in zip(value.shape[::-1], shape[::-1], strict=False):
         _require_fits(e, own, wanted)
     return stretched(e, value, shape)

@@ -151,7 +151,7 @@ def copied(e: Emitter, source: ArrayLike, element: Element | None = None, layout
 
 
 def mapped(e: Emitter, function: Callable[..., Value], operands: Sequence[Value]) -> Value:
-    """`function` of each element of the operands, which are broadcast together. Any but arrays are passed as they are."""
+    """`function` of each element of the arrays, broadcast together. Other operands are passed as they are."""
     operands = [x.load(e, []) if isinstance(x, ArrayLike) and not x.shape else x for x in operands]
     if not any(isinstance(x, ArrayLike) for x in operands):
         return function(*operands)

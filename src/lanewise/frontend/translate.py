@@ -6,6 +6,8 @@ import ast
 from collections.abc import Callable, Sequence
 from types import FunctionType
 
+import numpy as np
+
 from lanewise.errors import CompileError
 from lanewise.frontend import calls
 from lanewise.frontend.builtins import table
@@ -122,6 +124,14 @@ class Translator(Emitter):
         if isinstance(callee, InnerFunction):
             return self._inline_inner(callee, arguments, keywords)
         if type(callee) is Known:
+            if (
+                isinstance(callee.value, np.ufunc)
+                and callee.value.signature is None
+                and hasattr(callee.value, "kernel")
+            ):
+                from lanewise.frontend.array_operators import own_ufunc_call
+
+                return own_ufunc_call(self, callee.value, self.attribute(callee, "kernel"), arguments, keywords)
             builtin = table.function(callee.value)
             if builtin is None:
                 return self._inline_known(callee, arguments, keywords)

@@ -153,3 +153,45 @@ def convolution(first: Array, second: Array, mode: str) -> Array:
             total += a[k] * v[i + skipped - k]
         out[i] = total
     return out
+
+
+def sum_in_double(a: Array, number: type) -> Number:
+    """In order, which is accurate enough for float32 however long the array."""
+    return number(sum_in_order(a, np.float64))
+
+
+def zero_if_nan(x: Number) -> Number:
+    return x if x == x else type(x)(0)
+
+
+def nan_mean(a: Array, number: type, add_up: Callable[[Array, type], Number]) -> Number:
+    return number(add_up(np.where(a == a, a, 0), number) / count_nonzero(a == a))
+
+
+def nan_variance(a: Array, number: type, add_up: Callable[[Array, type], Number], ddof: int) -> Number:
+    squares = np.square(np.where(a == a, a - nan_mean(a, number, add_up), 0))
+    freedom = count_nonzero(a == a) - ddof
+    return number(add_up(squares, number) / freedom if freedom > 0 else np.nan)
+
+
+def nan_extreme(a: Array, pick: Callable[[Number, Number], Number]) -> Number:
+    """Python's min and max skip a NaN, as long as they don't start from one."""
+    if not isinstance(_first(a), np.floating):
+        return extreme(a, pick)
+    worst = a.dtype.type(np.inf if pick is min else -np.inf)
+    best, has_number = fold(lambda state, x: (pick(state[0], x), state[1] | (x == x)), (worst, np.False_), a)
+    return best if has_number else best * np.nan
+
+
+def vector_norm(a: Array, number: type, add_up: Callable[[Array, type], Number], order: float) -> Number:
+    if order == 2:
+        return np.sqrt(add_up(np.square(a), number))
+    if order == 1:
+        return add_up(a, number)
+    if order == 0:
+        return number(count_nonzero(a))
+    if order == np.inf:
+        return np.max(a) if len(a) else number(0)
+    if order == -np.inf:
+        return np.min(a)
+    return add_up(a ** number(order), number) ** number(1 / order)

@@ -81,7 +81,7 @@ def insertion_point(a: Array, value: Number, after_equals: bool) -> np.int64:
 
 def unique(items: Array) -> Array:
     """Sorts `items` in place. All NaNs count as one."""
-    sort(items)
+    items.sort()
     count = min(len(items), 1)
     for i in range(1, len(items)):
         if precedes(items[count - 1], items[i]):
@@ -92,12 +92,43 @@ def unique(items: Array) -> Array:
 
 def median(items: Array, number: type) -> Number:
     """Sorts `items` in place."""
-    sort(items)
+    items.sort()
     count = len(items)
     if count == 0 or items[count - 1] != items[count - 1]:
         return number(np.nan)
     middle = number(items[count >> 1])
     return middle if count & 1 else (number(items[(count >> 1) - 1]) + middle) / 2
+
+
+def quantile(items: Array, share: float, number: type) -> Number:
+    """Of sorted items, by NumPy's linear method, which interpolates from the nearer one."""
+    if not 0 <= share <= 1:
+        raise ValueError("Quantiles must be in the range [0, 1]")
+    last = len(items) - 1
+    if last < 0:
+        raise IndexError("a quantile of an empty array")
+    position = last * float(share)
+    below = int(position)
+    low, high, part = items[below], items[min(below + 1, last)], number(position - below)
+    if items[last] != items[last]:
+        return number(np.nan)
+    return number(low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part))
+
+
+def interpolate(at: Number, knots: Array, heights: Array) -> np.float64:
+    x, last = np.float64(at), len(knots) - 1
+    left = insertion_point(knots, x, True) - 1
+    if x != x and last > 0:
+        return x
+    if left < 0 or left == last or knots[left] == x:
+        return np.float64(heights[max(left, 0)])
+    x0, x1 = np.float64(knots[left]), np.float64(knots[left + 1])
+    y0, y1 = np.float64(heights[left]), np.float64(heights[left + 1])
+    slope = (y1 - y0) / (x1 - x0)
+    y = slope * (x - x0) + y0
+    if y != y:  # next to an infinity, the other end may do
+        y = slope * (x - x1) + y1
+    return y0 if y != y and y0 == y1 else y
 
 
 def extract(mask: Array, a: Array, out: Array) -> None:

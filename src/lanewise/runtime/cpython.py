@@ -36,6 +36,7 @@ NUMPY_API = {
     "PyArray_Pack": 65,
     "PyArray_NewFromDescr": 94,
     "PyArray_SetBaseObject": 282,
+    "_PyDataType_GetArrFuncs": 365,
     "PyUFunc_FromFuncAndDataAndSignatureAndIdentity": 42,
     "PyUFunc_AddLoopFromSpec": 43,
     "PyUFunc_AddPromoter": 44,

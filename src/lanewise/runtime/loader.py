@@ -60,6 +60,10 @@ class Library:
                     from lanewise.runtime.vulkan.session import callback
 
                     builder.import_symbol(name, callback(name)[0])
+                elif name.startswith("numpy."):
+                    from lanewise.runtime import numpy_routines
+
+                    builder.import_symbol(name, numpy_routines.address(name))
                 elif name in cpython.NUMPY_API:
                     builder.import_symbol(name, cpython.numpy_address(name))
             for name in code.exports:

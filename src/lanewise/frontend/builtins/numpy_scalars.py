@@ -55,6 +55,9 @@ def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value, out: Value = NONE) -> 
     return _into(e, out, ufunc_call(e, ufunc, *operands))
 
 
+implements(np.fix)(lambda e, x: _ufunc(e, np.trunc, x))
+
+
 def _into(e: Emitter, out: Value, result: Value) -> Value:
     if out is NONE:
         return result

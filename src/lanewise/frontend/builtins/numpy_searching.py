@@ -3,34 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from lanewise.frontend import integers, operators, reshaping
+from lanewise.frontend import integers, numpy_calls, operators, reshaping
 from lanewise.frontend.allocation import checked_shape, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, dense_strides
-from lanewise.frontend.builtins.arguments import array_argument, axis_argument, function_and_method, number_kind_of
+from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, dense_strides, size_of
+from lanewise.frontend.builtins.arguments import (
+    array_argument,
+    axis_argument,
+    flag,
+    function_and_method,
+    number_kind_of,
+)
 from lanewise.frontend.builtins.numpy_reductions import along, reduced
 from lanewise.frontend.builtins.table import implements, method_of
 from lanewise.frontend.elementwise import Computed, copied, mapped
 from lanewise.frontend.emitter import Emitter
-from lanewise.frontend.integers import ONE, ZERO, compared
+from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.promotion import promoted
 from lanewise.frontend.ranges import MINUS_ONE
-from lanewise.frontend.scalars import Scalar, constant, convert, number
+from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
 from lanewise.frontend.tuples import Tuple
-from lanewise.frontend.values import NONE, Known, Value
+from lanewise.frontend.values import NONE, Handler, Known, Value
 from lanewise.library import reductions, searching
-from lanewise.numeric.kinds import FLOAT64, INT, INT64
+from lanewise.numeric.kinds import FLOAT, FLOAT64, INT, INT64
+
+
+def _is_stable(e: Emitter, kind: Value, stable: Value) -> bool:
+    return flag(e, stable, "stable") or e.constant_of(kind) in ("stable", "mergesort")
 
 
 @implements(np.sort)
 def _sort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
-    """Every kind of sort is stable here."""
     result = copied(e, array_argument(e, a))
     if axis is NONE:
         result, axis = reshaping.flat(e, result).in_memory(e), ZERO
-    _sort_lines(e, result, axis)
+    _sort_lines(e, result, axis, _is_stable(e, kind, stable))
     return result
 
 
@@ -40,13 +50,17 @@ def _sort_in_place(
 ) -> Value:
     array = a.in_memory(e)
     array.require_writable(e)
-    _sort_lines(e, array, axis)
+    _sort_lines(e, array, axis, _is_stable(e, kind, stable))
     e.note_store()
     return NONE
 
 
-def _sort_lines(e: Emitter, array: Array, axis: Value) -> None:
-    along(e, [array], axis_argument(e, axis, len(array.shape)), lambda line: e.inline(searching.sort, line))
+def _sort_lines(e: Emitter, array: Array, axis: Value, is_stable: bool) -> None:
+    def sort(line: Array) -> Value:
+        own = partial(e.inline, searching.sort, line)
+        return own() if is_stable else numpy_calls.sort(e, line, own)
+
+    along(e, [array], axis_argument(e, axis, len(array.shape)), sort)
 
 
 @function_and_method("argsort")
@@ -54,9 +68,30 @@ def _argsort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, 
     keys: ArrayLike = array_argument(e, a).in_memory(e)
     if axis is NONE:
         keys, axis = reshaping.flat(e, keys), ZERO
-    order = new_array(e, NumberElement(INT64), keys.shape)
-    along(e, [keys, order], axis_argument(e, axis, len(keys.shape)), lambda *lines: e.inline(searching.argsort, *lines))
-    return order
+    result = new_array(e, NumberElement(INT64), keys.shape)
+
+    def sort(line: Array, order: Array) -> Value:
+        own = partial(e.inline, searching.argsort, line, order)
+        return own() if _is_stable(e, kind, stable) else numpy_calls.argsort(e, line, order, own)
+
+    along(e, [keys, result], axis_argument(e, axis, len(keys.shape)), sort)
+    return result
+
+
+def _partitioned(sort: Handler, e: Emitter, a: Value, kth: Value, axis: Value = MINUS_ONE) -> Value:
+    """A sorted array is partitioned at every position."""
+    array = array_argument(e, a)
+    count = size_of(e, array.shape) if axis is NONE else array.shape[axis_argument(e, axis, len(array.shape))]
+    position = integer(e, kth, "kth")
+    inside = e.both(compared(e, "lt", position, count), compared(e, "ge", position, integers.minus(e, ZERO, count)))
+    e.require(
+        e.either(inside, is_equal(e, count, 0)), ValueError, "kth(={0}) out of bounds ({1})", position.ir, count.ir
+    )
+    return sort(e, array, axis)
+
+
+implements(np.partition)(partial(_partitioned, _sort))
+implements(np.argpartition)(partial(_partitioned, _argsort))
 
 
 @function_and_method("searchsorted")
@@ -87,6 +122,39 @@ def _median(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE)
         return e.inline(searching.median, reshaping.flat(e, copied(e, x)), Known(kind.cls))
 
     return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
+
+
+@implements(np.quantile)
+def _quantile(e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+    array, shares = array_argument(e, a), q if isinstance(q, Scalar) else array_argument(e, q)
+    given = shares.kind if isinstance(shares, Scalar) else number_kind_of(e, shares)
+    kind = promoted([number_kind_of(e, array), given, FLOAT])
+    if isinstance(shares, ArrayLike) and (axis is not NONE or keepdims is not NONE):
+        raise e.error("in a kernel, several quantiles at once are only taken of a whole array")
+
+    def whole(x: ArrayLike, _: Known = NONE) -> Value:
+        items = reshaping.flat(e, copied(e, x)).in_memory(e)
+        _sort_lines(e, items, ZERO, is_stable=False)
+        return mapped(e, lambda share: e.inline(searching.quantile, items, share, Known(kind.cls)), [shares])
+
+    return reduced(e, array, axis, keepdims, NumberElement(kind), whole) if isinstance(q, Scalar) else whole(array)
+
+
+@implements(np.percentile)
+def _percentile(e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+    percents = q if isinstance(q, Scalar) else array_argument(e, q)
+    return _quantile(e, a, operators.binary(e, "/", percents, constant(100)), axis, keepdims=keepdims)
+
+
+@implements(np.interp)
+def _interp(e: Emitter, x: Value, xp: Value, fp: Value) -> Value:
+    knots, heights = (array_argument(e, each).in_memory(e) for each in (xp, fp))
+    if len(knots.shape) != 1 or len(heights.shape) != 1:
+        raise e.error("np.interp() takes 1-D arrays of sample points and their values")
+    e.require(compared(e, "eq", knots.shape[0], heights.shape[0]), ValueError, "fp and xp are not of the same length.")
+    e.require(knots.shape[0].truth(e), ValueError, "array of sample points is empty")
+    positions = array_argument(e, x) if isinstance(x, Tuple) else x
+    return mapped(e, lambda at: e.inline(searching.interpolate, at, knots, heights), [positions]).kept(e)
 
 
 @implements(np.extract)

@@ -17,6 +17,7 @@ from lanewise.frontend.builtins.arguments import (
     flag,
     function_and_method,
     layout_argument,
+    number_kind_of,
 )
 from lanewise.frontend.builtins.table import attribute_of, implements, method_of
 from lanewise.frontend.elementwise import Computed, copied, copy_into, load, mapped
@@ -26,6 +27,7 @@ from lanewise.frontend.ranges import MINUS_ONE
 from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
 from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Value
+from lanewise.ir import ops
 from lanewise.numeric.kinds import BOOL_, INT
 
 TRUE = constant(True)
@@ -97,6 +99,19 @@ def _astype(e: Emitter, x: Value, dtype: Value, *, copy: Value = TRUE) -> Value:
 
 
 method_of(Scalar, "astype")(_astype)
+
+
+@method_of(Scalar, "view")
+@method_of(ArrayLike, "view")
+def _view(e: Emitter, x: Scalar | ArrayLike, dtype: Value) -> Value:
+    kind, own = dtype_argument(e, dtype), x.kind if isinstance(x, Scalar) else number_kind_of(e, x)
+    if own.is_python or own.itemsize != kind.itemsize or own.is_complex or kind.is_complex:
+        raise e.error(f"in a kernel, .view() needs real NumPy types of one size, not {own} and {kind}")
+    element = NumberElement(kind)
+    if isinstance(x, ArrayLike):
+        return x.in_memory(e).with_element(element)
+    bits = NumberElement(own).unwrap(e, x)
+    return element.wrap(e, bits if bits.type is element.type else e.cast(ops.BITCAST, bits, element.type))
 
 
 @method_of(ArrayLike, "fill")
