@@ -58,9 +58,9 @@ def kernels(prange):
 
 
 CASES = (
-    ("Mandelbrot, 1000 x 1000", "mandelbrot", np.zeros((1000, 1000), np.int32)),
-    ("potential of 6,000 points", "potential", np.linspace(0, 1, 6000)),
-    ("integral in 40M steps", "integral", 40_000_000),
+    ("Mandelbrot, 500 x 500", "mandelbrot", np.zeros((500, 500), np.int32)),
+    ("potential of 2,000 points", "potential", np.linspace(0, 1, 2000)),
+    ("integral in 4M steps", "integral", 4_000_000),
     ("start-up: 16 stores", "fill", np.zeros(16)),
     ("start-up: 4,096 stores", "fill", np.zeros(4096)),
     ("start-up: 16 rows of 4", "fill_rows", np.zeros((16, 4))),
@@ -79,7 +79,7 @@ def main():
         for result in results[1:]:
             np.testing.assert_allclose(result, results[0], rtol=1e-9)
         calls = [partial(kernel, argument) for kernel in compiled]
-        serial, ours = seconds_per_call(*calls[:2], rounds=30)
+        serial, ours = seconds_per_call(*calls[:2], rounds=150)
         (theirs,) = seconds_per_call(calls[2], rounds=10)  # by itself, since its idle workers keep a core busy
         times = [f"{seconds * 1e6:,.2f} us" for seconds in (serial, ours, theirs)]
         table.add_row(label, *times[:2], f"{serial / ours:.2f}", times[2], f"{ours / theirs:.2f}")

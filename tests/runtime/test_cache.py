@@ -147,3 +147,15 @@ def test_a_new_process_loads_no_compiler(cache_folder, script):
         """
     assert [script(program), script(program)] == ["[0. 2. 4.] True", "[0. 2. 4.] False"]
     assert script(program.replace("] * factor", "] + factor")) == "[2. 3. 4.] True"
+
+
+def scaled(x):
+    return x * 0.1
+
+
+@pytest.mark.skipif(not hasattr(np.add, "__dict__"), reason="needs NumPy 2.2")
+def test_the_key_covers_the_signatures_of_a_ufunc_that_is_called(cache_folder, monkeypatch):
+    function = scaled
+    for code in "fd":
+        monkeypatch.setitem(globals(), "scaled", lw.vectorize([f"{code}->{code}"])(function))
+        assert lw.jit(lambda a: scaled(a))(np.ones(3, np.float32)).dtype.char == code

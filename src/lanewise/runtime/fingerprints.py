@@ -49,8 +49,9 @@ def fingerprint(value: object) -> str:
     if isinstance(value, ModuleType):
         return f"module {value.__name__}"
     if isinstance(value, type | BuiltinFunctionType | np.ufunc) and (name := public_name(value)):
-        # A named tuple may be defined again with other fields.
+        # A named tuple may be defined again with other fields, and a ufunc of ours with other signatures.
         fields = (*getattr(value, "__match_args__", ()), *getattr(value, "_field_defaults", {}).items())
+        fields += value.signatures if isinstance(value, np.ufunc) and hasattr(value, "signatures") else ()
         return f"{name}{''.join(map(fingerprint, fields))}"
     if isinstance(function := getattr(value, "py_func", None), FunctionType):
         return _composite(type(value), function, getattr(value, "options", None))

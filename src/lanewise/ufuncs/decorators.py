@@ -69,6 +69,7 @@ def _make(function: Kernel[..., Any], layout: str | None, signatures: _Signature
         promoter.add(ufunc, [type(dtype) for dtype in dtypes])
     with suppress(TypeError):  # a ufunc has attributes of its own from NumPy 2.2 on
         vars(ufunc).update(__module__=function.__module__, __qualname__=function.__qualname__, kernel=function)
+        vars(ufunc)["signatures"] = tuple(map(tuple, listed))
     return ufunc
 
 

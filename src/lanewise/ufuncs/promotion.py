@@ -51,23 +51,20 @@ class Promoter:
         return loop if loop != given else [*loop[: ufunc.nin], *[None] * ufunc.nout]
 
     def add(self, ufunc: np.ufunc, loop: Sequence[DTypeClass]) -> None:
-        if (
-            not self.listed
-            and (ufunc.nin, ufunc.nout) == (2, 1)
-            and ufunc.signature is None
-            and loop[0] is loop[2] is not loop[1]
-        ):
-            self._settle_reduction(ufunc, loop[1])
+        can_reduce = (ufunc.nin, ufunc.nout, ufunc.signature) == (2, 1, None)
+        if can_reduce and not self.listed and loop[0] is loop[2] is not loop[1]:
+            self._settle_reduction(ufunc, loop[1], rival=loop[0])
         if tuple(loop) not in self._added:
             add_loop(ufunc, loop)
             self._added.add(tuple(loop))
 
-    def _settle_reduction(self, ufunc: np.ufunc, element: DTypeClass) -> None:
-        """NumPy would reduce such elements by any loop that takes them, unless it remembers our choice."""
-        if element not in self._settled:
-            self._settled.add(element)
-            with suppress(TypeError, CompileError):
-                ufunc.resolve_dtypes((None, np.result_type(_operand(element)), None), reduction=True)
+    def _settle_reduction(self, ufunc: np.ufunc, element: DTypeClass, rival: DTypeClass) -> None:
+        """NumPy would reduce such elements by the loop that accumulates in `rival`, unless it remembers our choice."""
+        dtype = np.result_type(_operand(element))
+        with suppress(TypeError, CompileError):
+            if element not in self._settled and type(self._infer(ufunc, [dtype, dtype])[-1]) is not rival:
+                self._settled.add(element)
+                ufunc.resolve_dtypes((None, dtype, None), reduction=True)
 
     def _choose_listed(self, operands: list[_Operand], required: list[DTypeClass | None]) -> list[Dtype]:
         fitting = [
