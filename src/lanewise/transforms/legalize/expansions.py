@@ -20,9 +20,12 @@ _LEAST = (ops.MINNUM, ops.MINIMUM, ops.MINIMUMNUM)
 _GREATEST = (ops.MAXNUM, ops.MAXIMUM, ops.MAXIMUMNUM)
 
 
-def expand(function: Function) -> bool:
+def expand(function: Function, keep: Callable[[Instr], bool] | None = None) -> bool:
+    def expansion(instr: Instr) -> Expansion | None:
+        return None if keep and keep(instr) else _expansion(instr)
+
     changed = False
-    while pending := [(instr, how) for block in function.blocks for instr in block.body if (how := _expansion(instr))]:
+    while pending := [(instr, how) for block in function.blocks for instr in block.body if (how := expansion(instr))]:
         for instr, how in pending:
             instr.replace_with(how(Terms.ahead_of(instr), instr))
         changed = True
