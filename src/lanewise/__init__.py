@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from lanewise.kernel import prange as prange
     from lanewise.numeric.median import med3 as med3
     from lanewise.numeric.probability import Probability as Probability
+    from lanewise.profiling.profile import Profile as Profile
     from lanewise.runtime.vulkan.arrays import DeviceArray as DeviceArray
     from lanewise.runtime.vulkan.arrays import to_device as to_device
     from lanewise.ufuncs.decorators import guvectorize as guvectorize
@@ -47,6 +48,7 @@ _HOMES = {
     "FixedArray": "fixedpoint.arrays",
     "divide": "fixedpoint.functions",
     "med3": "numeric.median",
+    "Profile": "profiling.profile",
     "Probability": "numeric.probability",
     "vectorize": "ufuncs.decorators",
     "guvectorize": "ufuncs.decorators",

@@ -6,11 +6,13 @@ import linecache
 import os
 import textwrap
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from lanewise.frontend.translation import SourceLoop
     from lanewise.ir.instructions import Location
+    from lanewise.report.tracing import Origin
     from lanewise.vectorizer.driver import Verdict
 
 _VANISHED = "no loop is left: it never repeats, was unrolled, or computes nothing that is used"
@@ -49,10 +51,22 @@ class LoopReport(NamedTuple):
 class Explanation:
     """`loops` holds the kernel's own loops in source order, and then those of the functions that it calls."""
 
-    def __init__(self, signature: str, processor: str, loops: list[LoopReport]) -> None:
+    def __init__(self, signature: str, processor: str, loops: list[LoopReport], origin: Origin) -> None:
         self.signature = signature
         self.processor = processor
         self.loops = loops
+        self.origin = origin
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Writes the full report as one file, which needs no network."""
+        from lanewise.report.page import explanation_page
+
+        Path(path).write_text(explanation_page(self), encoding="utf-8")
+
+    def _repr_html_(self) -> str:
+        from lanewise.report.page import explanation_page, inline
+
+        return inline(explanation_page(self))
 
     def __repr__(self) -> str:
         lines = [f"{self.signature}, for {self.processor}"]

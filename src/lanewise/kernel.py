@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
     from lanewise.dispatch import Dispatcher
     from lanewise.explain import Explanation
+    from lanewise.profiling.guidance import Guidance
+    from lanewise.profiling.profile import Profile
+    from lanewise.profiling.profiler import Profiler
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -37,6 +40,7 @@ class Options(NamedTuple):
     simd: bool
     cache: bool
     target: str
+    guidance: Guidance | None = None
 
 
 @vectorcalled
@@ -51,6 +55,7 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
         self.definition = Definition(function, options.fastmath)
         self.options = options
         self._made_dispatcher: Dispatcher | None = None
+        self._profiler: Profiler | None = None
         self._disabled = os.environ.get("LANEWISE_DISABLE_JIT", "0") not in ("", "0")
 
     @property
@@ -80,6 +85,17 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
     def asm(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> str:
         """The assembly code for arguments of these types."""
         return self._dispatcher.inspect(arguments, keywords).assembly()
+
+    def profile(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Profile:
+        """Runs the kernel once, and counts its branches, trips and fixed-point quantizations."""
+        try:
+            with compiling():
+                from lanewise.profiling.profiler import Profiler
+
+                self._profiler = self._profiler or Profiler(self)
+        except CompileError as error:
+            raise error.with_traceback(None) from None
+        return self._profiler.run(arguments, keywords)
 
     def export(
         self, folder: str | os.PathLike[str], /, *arguments: object, target: str, **keywords: object
@@ -114,7 +130,13 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
 
 @overload
 def jit(
-    function: Callable[_Parameters, _Result], /, *, fastmath: bool = False, simd: bool = True, cache: bool = True
+    function: Callable[_Parameters, _Result],
+    /,
+    *,
+    fastmath: bool = False,
+    simd: bool = True,
+    cache: bool = True,
+    profile: Profile | str | os.PathLike[str] | None = None,
 ) -> Kernel[_Parameters, _Result]: ...
 @overload
 def jit(
@@ -123,7 +145,7 @@ def jit(
     simd: bool = True,
     target: Literal["cpu", "vulkan"] = "cpu",
     cache: bool = True,
-    profile: None = None,
+    profile: Profile | str | os.PathLike[str] | None = None,
 ) -> Callable[[Callable[_Parameters, _Result]], Kernel[_Parameters, _Result]]: ...
 def jit(
     function: object = None,
@@ -139,28 +161,32 @@ def jit(
     """Compiles a function to machine code that gives the same answer.
 
     `fastmath` allows floats to be reordered and fused, `simd=False` turns the vectorizer off, and `cache=False` keeps
-    the code off the disk. With `target="vulkan"`, `prange` loops run on a GPU.
+    the code off the disk. With `target="vulkan"`, `prange` loops run on a GPU. `profile` is a `lw.Profile` of this
+    function, or the path of a saved one, whose counts then guide the compiler.
     """
     for name in unknown:
         advice = f": leave it out, since {_NUMBA_OPTIONS[name]}" if name in _NUMBA_OPTIONS else ""
         raise TypeError(f"lw.jit has no option {name!r}{advice}")
     if target not in ("cpu", "vulkan"):
         raise ValueError(f'lw.jit has no target {target!r}; use "cpu" or "vulkan"')
-    if profile is not None:
-        raise ValueError("this version of lanewise can't compile from a profile; leave `profile` out")
     options = Options(bool(fastmath), bool(simd), bool(cache), target)
-    return functools.partial(_kernel, options=options) if function is None else _kernel(function, options)
+    decorate = functools.partial(_kernel, options=options, profile=profile)
+    return decorate if function is None else decorate(function)
 
 
-def _kernel(function: object, options: Options) -> Any:
+def _kernel(function: object, options: Options, profile: object = None) -> Any:
     if isinstance(function, staticmethod):
-        return staticmethod(_kernel(function.__func__, options))
+        return staticmethod(_kernel(function.__func__, options, profile))
     if isinstance(function, Kernel):
         function = function.py_func
     if isinstance(function, str | list):
         raise TypeError("lw.jit takes no signature: leave it out, and each call's types are compiled for")
     if not isinstance(function, FunctionType):
         raise TypeError(f"lw.jit compiles a function made by def or lambda, not a {type(function).__name__}")
+    if profile is not None:
+        from lanewise.profiling.guidance import Guidance
+
+        options = options._replace(guidance=Guidance.of(profile, function))
     if options.target == "vulkan":
         from lanewise.gpu.kernel import GpuKernel
 

@@ -21,16 +21,19 @@ from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
 
 Pass = Callable[[Function], bool]
+AfterPass = Callable[[Function, Pass], None]
 
 _CLEAN_UP = (propagate_constants, simplify_cfg, combine, number_values)
 
 
-def optimize(function: Function, vectorize: Pass | None = None, check: bool = False) -> None:
+def optimize(
+    function: Function, vectorize: Pass | None = None, check: bool = False, after_pass: AfterPass | None = None
+) -> None:
     """Optimizes one function, whose callees should have had their turn. With `check`, verifies it after each pass.
 
     Without `vectorize`, loops keep their test at the top and their one copy, for back ends that want structure.
     """
-    run = _Runner(function, check)
+    run = _Runner(function, check, after_pass)
     run(_inline_calls, *_CLEAN_UP)
     while run(_unroll_short_loops):
         run(*_CLEAN_UP)
@@ -100,9 +103,10 @@ def _loops(function: Function) -> list[Loop]:
 class _Runner:
     """Runs passes in turn, and says whether any of them changed the function."""
 
-    def __init__(self, function: Function, check: bool) -> None:
+    def __init__(self, function: Function, check: bool, after_pass: AfterPass | None = None) -> None:
         self._function = function
         self._check = check
+        self._after_pass = after_pass
 
     def __call__(self, *passes: Pass) -> bool:
         changed = False
@@ -110,6 +114,8 @@ class _Runner:
             changed |= combine(self._function, self._check) if step is combine else step(self._function)
             if self._check:
                 self._verify(step)
+            if self._after_pass:
+                self._after_pass(self._function, step)
         return changed
 
     def _verify(self, step: Pass) -> None:

@@ -27,10 +27,14 @@ from lanewise.vectorizer.driver import Options, Verdict, vectorize
 if TYPE_CHECKING:
     from lanewise.explain import Explanation
     from lanewise.kernel import Kernel
+    from lanewise.optimizer import AfterPass
+    from lanewise.profiling.trail import Trail
 
 
 class Optimized:
     """A kernel's IR, ready for the back end. Lowering changes it, so ask for one product only."""
+
+    _after_pass: AfterPass | None = None  # for a report, which also lists the costs of plans
 
     def __init__(
         self,
@@ -50,6 +54,8 @@ class Optimized:
         self.in_order: dict[Location, str] = {}  # why a prange loop runs on one thread
         self.short: ShortCall | None = None
         self._long_lines: set[Line] = set()
+        self.profile_note = ""
+        self.trail = self._new_trail()
 
         self.translation = translate(
             kernel.definition,
@@ -59,12 +65,25 @@ class Optimized:
             overlapping=overlapping,
             has_fma=self._has_fma(),
             has_numpy=kernel.options.target == "cpu",
+            observer=self.trail,
         )
         self.module, self.function = self.translation.module, self.translation.function
+        self._translated()
+        for callee in self.translation.callees:
+            optimize(callee, self._vectorize, self.verifying)
+            self.functions.append(callee)
         if parallel := {loop.origin for loop in self.translation.loops if loop.parallel}:
             self._outline(parallel)
-        optimize(self.function, self._vectorize, self.verifying)
+        optimize(self.function, self._vectorize, self.verifying, self._after_pass)
         self.functions.append(self.function)
+
+    def _new_trail(self) -> Trail | None:
+        guidance = self.kernel.options.guidance
+        return guidance and guidance.new_trail()
+
+    def _translated(self) -> None:
+        if self.trail and (guidance := self.kernel.options.guidance):
+            self.profile_note = guidance.weigh(self.module, self.trail)
 
     def _has_fma(self) -> bool:
         return self.target.has_fma
@@ -79,7 +98,7 @@ class Optimized:
         self.in_order = threading.in_order
         for outlined in threading.outlined:
             earlier = len(self.verdicts)
-            optimize(outlined.piece, self._vectorize, self.verifying)
+            optimize(outlined.piece, self._vectorize, self.verifying, self._after_pass)
             lanes = [verdict.lanes for verdict in self.verdicts[earlier:] if verdict.origin == outlined.origin]
             outlined.expect_lanes(max(lanes, default=1))
             self.functions += outlined.functions
@@ -88,7 +107,8 @@ class Optimized:
         if function is self.function:  # while its loops are still those of the source
             self.short = short_call(function)
         self._long_lines |= long_lines(function)
-        verdicts = vectorize(function, self.target, Options(simd=self.kernel.options.simd))
+        options = Options(simd=self.kernel.options.simd, lists_costs=self._after_pass is not None)
+        verdicts = vectorize(function, self.target, options)
         self.verdicts += verdicts
         return bool(verdicts)
 
@@ -131,6 +151,7 @@ class Optimized:
         parameters = ", ".join(f"{name}: {kind}" for name, kind in zip(code.co_varnames, self.kinds, strict=False))
         return Explanation(
             f"{code.co_qualname}({parameters}) -> {self.translation.result}",
-            f"{self.model.cpu} ({self.target.unit.name})",
+            f"{self.model.cpu} ({self.target.unit.name})" + (self.profile_note and f"; {self.profile_note}"),
             [LoopReport.of(loop, self.verdicts, self.in_order) for loop in self.translation.loops],
+            (self.kernel.definition.function, self.kernel.options, self.kinds),
         )

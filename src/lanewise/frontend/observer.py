@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from lanewise.fixed import emitter
     from lanewise.fixed.ir_domain import Bounded
+    from lanewise.fixed.numbers import Ratio
     from lanewise.frontend.emitter import Emitter
     from lanewise.ir.values import Value
     from lanewise.numeric.fixed_format import Format
@@ -32,4 +33,4 @@ class Observer(Protocol):
 
     def quantized_float(self, e: Emitter, value: Value, target: Format) -> None: ...
 
-    def quantized_constant(self, e: Emitter, value: object, target: Format) -> None: ...
+    def quantized_constant(self, e: Emitter, value: Ratio, target: Format) -> None: ...

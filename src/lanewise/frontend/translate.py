@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from types import FunctionType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from lanewise.errors import CompileError
 from lanewise.frontend import calls
 from lanewise.frontend.builtins import table
 from lanewise.frontend.captures import Captures, NeededAsConstant
-from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce, location_of
+from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce, TranslateAgain, location_of
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Variables, not_none
 from lanewise.frontend.paths import Path
@@ -26,7 +27,14 @@ from lanewise.frontend.values import Known, Value
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.types import VOID
-from lanewise.numeric.kinds import Kind
+from lanewise.numeric.kinds import Kind, ListKind
+
+if TYPE_CHECKING:
+    from lanewise.frontend.list_contents import Contents
+    from lanewise.frontend.recursion import Recursion
+
+if TYPE_CHECKING:
+    from lanewise.frontend.observer import Observer
 
 _FASTMATH = REASSOC | CONTRACT
 # Inlining can grow a kernel exponentially.
@@ -42,6 +50,7 @@ def translate(
     overlapping: bool = False,
     has_fma: bool = False,
     has_numpy: bool = False,
+    observer: Observer | None = None,
 ) -> Translation:
     """There is a kind for each parameter, in the order of the code object's variables.
 
@@ -51,11 +60,15 @@ def translate(
     """
     syntax = syntax_of(definition.function)
     eager: set[ast.AST] = set()
+    lists: dict[Hashable, Contents] = {}
     while True:
         translator = Translator(syntax, variable, overlapping, has_fma)
-        translator.eager, translator.has_numpy = eager, has_numpy
+        translator.eager, translator.has_numpy, translator.observer = eager, has_numpy, observer
+        translator.lists = lists
         try:
             return translator.translate(definition, kinds)
+        except TranslateAgain:
+            continue
         except NeededAsConstant as needed:
             variable -= {needed.path}
         except NeededAtOnce as needed:
@@ -66,7 +79,7 @@ def translate(
 
 
 class Translator(Emitter):
-    __slots__ = ("call_count", "captures", "signature", "stack")
+    __slots__ = ("call_count", "captures", "recursion", "signature", "stack")
 
     def __init__(self, syntax: Syntax, variable: frozenset[Path], overlapping: bool, has_fma: bool) -> None:
         module = Module()
@@ -76,6 +89,7 @@ class Translator(Emitter):
         self.captures = Captures(self.signature, variable)
         self.stack: list[FunctionNode] = []
         self.call_count = 0
+        self.recursion: Recursion | None = None
 
     def translate(self, definition: Definition, kinds: Sequence[Kind]) -> Translation:
         node, signature = self.syntax.node, self.signature
@@ -93,9 +107,12 @@ class Translator(Emitter):
             result = signature.give_nothing()
         written = [owner.written for owner in signature.owners]
         loops = list(self.loops.values())
-        return Translation(
+        translation = Translation(
             self.module, signature.function, result, self.captures.records, written, loops, self.raises, self.warnings
         )
+        translation.lists = [ListKind(each.contents.kind(self)) for each in signature.lists]
+        translation.callees = self.recursion.finish(self, signature.function) if self.recursion else []
+        return translation
 
     def lift(self, value: object, path: Path | None = None) -> Value:
         return self.captures.lift(self, value, path)
@@ -135,6 +152,8 @@ class Translator(Emitter):
             builtin = table.function(callee.value)
             if builtin is None:
                 return self._inline_known(callee, arguments, keywords)
+            if callee.value is print:  # alone among the builtins, it takes a value that may be None
+                return builtin.call(self, arguments, keywords)
             callee = builtin
         arguments = [not_none(self, argument) for argument in arguments]
         return callee.call(self, arguments, {name: not_none(self, value) for name, value in keywords.items()})
@@ -169,20 +188,31 @@ class Translator(Emitter):
         return self._enter(frame, callee.node, callee.syntax, outer.path is None, self.float_flags)
 
     def _enter(self, frame: Frame, node: FunctionNode, syntax: Syntax, is_library: bool, float_flags: int) -> Value:
-        if node in self.stack and not is_library:
-            raise self.error("a kernel can't be recursive", fix="write it as a loop, with an array for a stack")
         self.call_count += 1
         if self.call_count > _MOST_CALLS:
             raise self.error(f"this kernel is too large: inlining it takes more than {_MOST_CALLS} calls")
         if not is_library:
             frame.variables = {name: value.kept(self) for name, value in frame.variables.items()}
+        setting = (self.syntax if is_library else syntax, self.node, self.loc, is_library, float_flags)
+
+        def body(variables: Variables) -> Value:
+            with self.as_in(setting):
+                return self._run(frame.starting_with(variables), node)
+
+        self.callers.append(self.node)
         try:
-            with self.as_in((self.syntax if is_library else syntax, self.node, self.loc, is_library, float_flags)):
-                return self._run(frame, node)
+            if is_library or node not in self.stack:
+                return body(frame.variables)
+            from lanewise.frontend.recursion import Recursion
+
+            self.recursion = self.recursion or Recursion()
+            return self.recursion.call(self, (node, frame.function, frame.parent), frame.variables, body)
         except CompileError as error:
             if not is_library:
                 error.callers.append((self.syntax.filename, self.node.lineno))
             raise
+        finally:
+            self.callers.pop()
 
     def _run(self, frame: Frame, node: FunctionNode) -> Value:
         if not self.in_library:

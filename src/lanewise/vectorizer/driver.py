@@ -18,7 +18,7 @@ from lanewise.vectorizer.plan import Plan, make_plan
 from lanewise.vectorizer.recipes.serial import Serial
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.tiles import jamming_width
-from lanewise.vectorizer.widths import STRETCH_COST, Stage, best_width, stages_for
+from lanewise.vectorizer.widths import STRETCH_COST, Stage, best_width, possible_widths, stages_for
 
 _DEEPEST_NEST = 5
 _MARGIN = 0.8  # the model is rough, so a plan must come in under this share; twice so if part is serial
@@ -28,6 +28,16 @@ class Options(NamedTuple):
     simd: bool = True
     lanes: int = 0  # 0 leaves the choice to the cost model
     interleave: int = 0
+    lists_costs: bool = False
+
+
+class Cost(NamedTuple):
+    """Of one way to run a loop, in cycles for each trip of the source. One lane in one part is the loop as written."""
+
+    lanes: int
+    parts: int
+    cycles: float
+    is_chosen: bool
 
 
 class Verdict(NamedTuple):
@@ -35,6 +45,7 @@ class Verdict(NamedTuple):
     vectorized: bool
     lanes: int
     reason: str
+    costs: tuple[Cost, ...] = ()  # of the plans that were considered, if the options ask for them
 
 
 class _Decision:
@@ -45,6 +56,7 @@ class _Decision:
         self.gain = 1.0
         self.plan: Plan | None = None
         self.stages: list[Stage] = []
+        self.costs: dict[tuple[int, int], float] = {}  # by lanes and parts
         self.is_jam = False
         self.reason = ""
 
@@ -65,7 +77,7 @@ def vectorize(function: Function, target: Target, options: Options) -> list[Verd
         decisions[loop] = decision = _decide(facts, loop, options, decisions)
         if not options.lanes and may_stop_at_once(loop):
             decision.expect_few_trips()
-    verdicts = [_carry_out(loop, decisions) for loop in loops.all]
+    verdicts = [_with_costs(_carry_out(loop, decisions), decisions[loop]) for loop in loops.all]
     if any(decision.is_jam for decision in decisions.values()):
         for loop in loops.all:
             mark_vectorized(loop.header)
@@ -92,7 +104,10 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
     except Refusal as refusal:
         decision.reason = str(refusal)
         return decision
-    width = best_width(plan, lanes, parts, decision.trips)
+    widths = possible_widths(plan, lanes, parts, decision.trips)
+    if options.lists_costs:
+        decision.costs = {(1, 1): scalar} | {(each.lanes, each.parts): plan.cost(each) for each in widths}
+    width = best_width(plan, widths)
     vector = plan.cost(width) if width else scalar
     whole = decision.trips * vector + STRETCH_COST + (plan.finishing_cost(width) if width else 0)
     is_partly_serial = any(isinstance(recipe, Serial) for recipe in plan.recipes)
@@ -109,6 +124,11 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
             "its inner loop is vectorized instead, which costs less" if inner else why_no_gain(plan, width)
         )
     return decision
+
+
+def _with_costs(verdict: Verdict, decision: _Decision) -> Verdict:
+    chosen = (verdict.lanes, decision.stages[0].width.parts) if verdict.vectorized else (1, 1)
+    return verdict._replace(costs=tuple(Cost(*way, cycles, way == chosen) for way, cycles in decision.costs.items()))
 
 
 def _height(loop: Loop) -> int:

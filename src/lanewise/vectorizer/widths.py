@@ -27,15 +27,19 @@ class Stage(NamedTuple):
     fewest: int  # it runs only if so many trips are left
 
 
-def best_width(plan: Plan, lanes: int, parts: int, trips: float) -> Width | None:
+def possible_widths(plan: Plan, lanes: int, parts: int, trips: float) -> list[Width]:
     """`lanes` and `parts` are 0 unless they are forced. `trips` is how many the loop is expected to make."""
     stretch = plan.nest.stretch
     most = min(stretch.widest, MOST_LANES // 2)
     if not lanes:
         most = min(most, stretch.trip.high + 1, MOST_LANES if trips >= USUAL_TRIPS else int(trips))
     widths = [width for width in _candidates(plan, lanes, parts) if 1 < width.trips <= most]
+    return sorted(widths, key=lambda width: (width.trips, width.parts))
+
+
+def best_width(plan: Plan, widths: list[Width]) -> Width | None:
     best, least = None, IMPOSSIBLE
-    for width in sorted(widths, key=lambda width: (width.trips, width.parts)):
+    for width in widths:
         cost = plan.cost(width)
         if cost < least * (_GAIN if width.parts == 1 or not plan.nest.tree.loop.parent else _GAIN_IN_A_ROW):
             best, least = width, cost

@@ -1,0 +1,1 @@
+"""Profiles: counting a run, keeping the counts, and compiling with them."""
