@@ -99,3 +99,15 @@ ALL = EXACT | {
     statistics: lambda: (_numbers(5000), _integers(5000)),
     waves: lambda: (_numbers(200), np.zeros(200, np.float32)),
 }
+
+
+def assert_same(found, expected):
+    """Bit for bit, but for which NaN it is."""
+    if isinstance(expected, tuple):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+        return
+    found, expected = (np.asarray(getattr(each, "raw", each)) for each in (found, expected))
+    np.testing.assert_array_equal(found, expected, strict=True)
+    if expected.dtype.kind == "f":
+        np.testing.assert_array_equal(*(np.signbit(each) & ~np.isnan(each) for each in (found, expected)))

@@ -1,4 +1,7 @@
-"""Random `prange` kernels, run on Vulkan and undecorated: `PYTHONPATH=tests python -m support.gpu_programs FIRST COUNT`."""
+"""Random `prange` kernels, run on Vulkan and undecorated.
+
+Usage: PYTHONPATH=tests python -m support.gpu_programs FIRST_SEED COUNT
+"""
 
 import math
 import re
@@ -78,21 +81,28 @@ class PrangeProgram(Program):
             else self.new_array(self.dtype(), rank=rank)
         )
 
+    def _total(self, type):
+        """Never one that another statement updates, since two kinds of update make a dependence."""
+        return self._carried(type, declared=self._results if self.choices.chance(0.35) else None)
+
     @property
-    def reorders_floats(self):
-        """Whether a float sum or product crosses iterations, so that its order is the compiler's."""
-        names = [variable.text for variable, _ in self._results if is_float(variable.type)]
-        updates = (rf"\b{name} [-+*]|[-+*] {name}\b" for name in names)
-        return any(re.search(update, self.source) for update in updates)
+    def depends_on_order(self):
+        """A float sum's rounding does, and so does the overflow of a part of a Python int's product."""
+        signs = {
+            variable.text: "[-+*]" if is_float(variable.type) else r"\*"
+            for variable, _ in self._results
+            if is_float(variable.type) or variable.type is int
+        }
+        return any(re.search(rf"\b{name} {sign}|{sign} {name}\b", self.source) for name, sign in signs.items())
 
 
 def program_for(seed):
     """The first program from this seed on whose answer the order of iterations has no bearing."""
     for attempt in range(100):
         program = PrangeProgram(Choices(1000 * seed + attempt))
-        if not program.reorders_floats:
+        if not program.depends_on_order:
             return program
-    raise AssertionError("every program sums floats")
+    raise AssertionError("every program depends on its order")
 
 
 def fault_of(program):

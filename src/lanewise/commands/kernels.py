@@ -33,7 +33,14 @@ def load(reference: str, spellings: Sequence[str]) -> tuple[Kernel[..., Any], li
     if not isinstance(found, Kernel | FunctionType):
         kernels = [key for key, value in names.items() if isinstance(value, Kernel)]
         raise ValueError(f"{file} has no kernel {name!r}; its kernels are: {', '.join(kernels) or 'none'}")
-    scope = {**np.sctypeDict, "int": int, "float": float, "bool": bool, "Q": lanewise.Q, "UQ": lanewise.UQ}
+    scope: dict[str, Any] = {
+        **np.sctypeDict,
+        "int": int,
+        "float": float,
+        "bool": bool,
+        "Q": lanewise.Q,
+        "UQ": lanewise.UQ,
+    }
     scope |= {"np": np, "lw": lanewise, **names}
     return found if isinstance(found, Kernel) else jit(found), [_argument(text, scope) for text in spellings]
 

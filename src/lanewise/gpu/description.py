@@ -59,6 +59,8 @@ _SPELLINGS = {
     ops.FPEXT: "{type}({0})",
     ops.SITOFP: "{type}({0})",
     ops.UITOFP: "{type}({u0})",
+    ops.USUB_SAT: "max({u0} - {u1}, 0)",
+    ops.SUBSCRIPT: "{0} % {1}",
     ops.FABS: "abs({0})",
     ops.SQRT: "sqrt({0})",
     ops.ALLOCATE: "allocate({0}, zeroed={1})",
@@ -98,7 +100,7 @@ class Description:
         self._launches.append({"line": stage.origin.line, **launch, "reductions": reductions})
 
     def add_whole(self, work: Work, checks: Sequence[Check], files: list[str], is_parallel: bool) -> None:
-        spelled = [each.value and self._names.get(each.value, each.name) for each in work.parameters]
+        spelled = [self._names.get(each.value, each.name) if each.value else None for each in work.parameters]
         self._launches.append(self._launch(work.name, files, None if is_parallel else "1", work, spelled, checks))
 
     def add_serial_code(self, function: Function, stages: Sequence[Stage]) -> None:

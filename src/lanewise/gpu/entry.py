@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from lanewise.gpu.pairwise import Pairwise
 from lanewise.gpu.parts import cut, from_parts, joined, part_types, to_parts
 from lanewise.gpu.routines import Routine
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Function, Location, Module
+from lanewise.ir.ops import Op
 from lanewise.ir.types import I8, I32, I64, VOID, Type, array, pointer
 from lanewise.ir.values import Argument, GlobalVariable, Value, const_int, poison, zero
 from lanewise.runtime.glue import Glue
@@ -38,11 +40,12 @@ class Work(NamedTuple):
     parameters: list[Parameter]
     iteration: Routine  # (slot, state..., inputs...) -> state
     inputs: list[Value]
-    starts: State
-    partials: list[Value]  # for each output, an array with a cell for each workgroup
-    merge: Routine | None  # (earlier state..., later state...) -> state
     slots: Value
-    slots_per_invocation: int
+    slots_per_invocation: int = 1
+    starts: Sequence[Value] = ()
+    partials: Sequence[Value] = ()  # for each output, an array with a cell for each workgroup
+    rounding: Mapping[int, Op] = {}  # the outputs that are float sums or products
+    merge: Routine | None = None  # (earlier state..., later state...) -> state
 
     @property
     def failure_types(self) -> list[Type]:
@@ -72,14 +75,22 @@ def parallel_entry(work: Work, subgroup_size: int | None) -> Function:
 def ordered_entry(work: Work) -> Function:
     """The first invocation runs every slot, up to the first that fails."""
     code = _Entry(work)
+    totals = {index: Pairwise(code.function, op, code.starts[index].type) for index, op in work.rounding.items()}
     with code.when(code.test("eq", code.op(ops.OR, code.ask(gpu.GROUP), code.ask(gpu.MEMBER)), 0)):
-        state, done = _Variables(code, code.starts), code.new_block("done")
-        with code.counting(code.own(work.slots)) as slot:
-            state.set(code.iterate(slot, state.get()))
+        state, slots, failed = _Variables(code, code.starts), code.own(work.slots), code.new_block("failed")
+        with code.counting(slots) as slot:
+            outputs = code.iterate(slot, state.get())
+            for index, total in totals.items():
+                total.add(code, slot, outputs[index])
+                outputs[index] = code.starts[index]
+            state.set(outputs)
             if work.failure_types:
-                code.require(code.test("eq", code.failure.get()[0], 0), done)
-        code.continue_in(done)
-        code.leave(state.get(), i64(0))
+                code.require(code.test("eq", code.failure.get()[0], 0), failed)
+        outputs = state.get()
+        for index, total in totals.items():
+            outputs[index] = total.total(code, slots)
+        code.leave(outputs, i64(0))
+        code.continue_in(failed)
     return code.finish(const_int(I32, 0))
 
 
@@ -149,7 +160,7 @@ class _Entry(Glue):
             self.put(value, self.gep(value.type, self.own(partials), group))
 
     def finish(self, rank: Value) -> Function:
-        """Each byte of a failure goes to a cell of its own, below the invocation's rank. The least rank wins them all."""
+        """Each byte of a failure goes to a cell of its own, below the rank. So the least rank wins every cell."""
         if fields := self.failure.get():
             with self.when(self.test("ne", fields[0], 0), rarely=True), self.counting(i64(CELLS_PER_FIELD)) as cell:
                 for index, field in enumerate(fields):
@@ -184,7 +195,9 @@ class _Team:
         code, state = self._code, _Variables(self._code, own)
         if self._shuffles:
             with self._doubling(self._lanes) as distance:
-                cells = [code.invoke(I32, gpu.SHUFFLE, cell, distance) for cell in self._cells(state.get())]
+                cells: list[Value] = [
+                    code.invoke(I32, gpu.SHUFFLE, cell, distance) for cell in self._cells(state.get())
+                ]
                 state.set(code.merge(state.get(), self._state(cells, own)))
 
         count, is_leader = len(self._cells(own)), code.test("eq", self._lane, 0)

@@ -102,7 +102,7 @@ def _export_whole(function: Function, name: str, format: Format, description: De
     routine = Routine(function, [], checks)
     parameters += [Parameter("first_group", I64, program.FIRST_GROUP, None)] * is_parallel
     parameters += [Parameter("report", PTR, program.REPORT, None)] * bool(checks)
-    work = Work(name, None, parameters, routine, [*inputs], [], [], None, i64(1), 1)
+    work = Work(name, None, parameters, routine, [*inputs], i64(1))
     files = format.files(isolated(parallel_entry(work, 1) if is_parallel else ordered_entry(work), name))
     description.add_whole(work, checks, list(files), is_parallel)
     return files

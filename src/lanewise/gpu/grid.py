@@ -32,7 +32,9 @@ class Axis(Plan):
     def __init__(self, loop: Loop, origin: Location, loops: Loops, dominators: Dominators) -> None:
         self._obstacle = ""
         super().__init__(loop, origin, loops, dominators)
-        self.in_order = self._obstacle or self.in_order
+        if self._obstacle:
+            self.in_order, self.carried = self._obstacle, [Sequential(each.phi, []) for each in self.carried]
+            self.rounded = []
 
     def _classify(self, phi: Instr) -> Carried:
         try:
@@ -50,7 +52,7 @@ class Grid:
     def __init__(
         self, outermost: Axis, origins: Container[Location], loops: Loops, dominators: Dominators, overlapping: bool
     ) -> None:
-        self.axes = [outermost]
+        self.axes, self.origins = [outermost], origins
         self._dominators, self._overlapping = dominators, overlapping
         # The phis through which the loop's variables are handed from one iteration to the next, in the last axis.
         self._threaded = [carried.phi for carried in outermost.carried]

@@ -87,7 +87,8 @@ def isolated(kernel: Function, name: str) -> Function:
         copy = module.add(Function(name if function is kernel else function.name, function.return_type, arguments))
         copy.linkage = "internal" if function.blocks and function is not kernel else "external"
         copy.reads, copy.writes, copy.attributes = function.reads, function.writes, dict(function.attributes)
-        twins |= {function: copy, **dict(zip(function.arguments, arguments, strict=True))}
+        twins[function] = copy
+        twins.update(zip(function.arguments, arguments, strict=True))
     for function in defined:
         copy = module.functions[name if function is kernel else function.name]
         clone_blocks(function.blocks, copy, twins)

@@ -8,10 +8,12 @@ from itertools import accumulate
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.analysis.ranges import Ranges
 from lanewise.backends.llvm.frame import WORD, words_for
+from lanewise.backends.refusal import unsupported
 from lanewise.gpu.entry import Parameter, Work
 from lanewise.gpu.grid import Grid
 from lanewise.gpu.iteration import SLOT_RANGE, Iteration
 from lanewise.gpu.overlap import iterations_stay_apart
+from lanewise.gpu.pairwise import order_inner_reductions
 from lanewise.gpu.parts import packed
 from lanewise.gpu.residency import require_device
 from lanewise.gpu.routines import Check, Routine
@@ -79,7 +81,7 @@ class Stage(Outliner):
         return next((slots for limit, slots in _SLOTS_BY_SIZE if size <= limit), 1)
 
     def _starts(self) -> list[Value]:
-        starts = []
+        starts: list[Value] = []
         for carried in self._plan.carried:
             start, *flags = (output.incoming(self._plan.preheader) for output in carried.outputs)
             if isinstance(carried, Reduction) and carried.rounds:
@@ -94,8 +96,14 @@ class Stage(Outliner):
         slot.name, slot.range = "slot", SLOT_RANGE
         self._return(code, iteration.write(code, slot, dict(zip(self._outputs, state, strict=True))))
         self._pass_inputs(code.function)
+        order_inner_reductions(code.function, self.grid.origins)
         optimize(code.function, check=self._verifying)
         _convert_directly(code.function)
+        for instr in code.function.instructions():
+            if instr.op is ops.CALL and not (instr.callee and instr.callee.blocks):
+                raise unsupported(
+                    instr, "a GPU can't call Python or a library, as this does", "move it out of the loop"
+                )
         passed = zip(self._passed, code.function.arguments[1 + len(state) :], strict=True)
         inputs = {value: argument for value, argument in passed if argument.users}
         code.function.arguments = [slot, *state, *inputs.values()]
@@ -112,8 +120,19 @@ class Stage(Outliner):
         parameters.append(Parameter("first_group", I64, program.FIRST_GROUP, None))
         if self.checks:
             parameters.append(Parameter("report", PTR, program.REPORT, None))
-        partials, each = list(self._partials.values()), self._slots_per_invocation()
-        return Work(name, self.origin, parameters, routine, [*inputs], starts, partials, merge, iteration.slots, each)
+        return Work(
+            name,
+            self.origin,
+            parameters,
+            routine,
+            list(inputs),
+            iteration.slots,
+            self._slots_per_invocation(),
+            starts,
+            list(self._partials.values()),
+            {self._outputs.index(each.phi): each.op for each in self._plan.rounded},
+            merge,
+        )
 
     def _make_merge(self, name: str) -> Routine:
         code = self._define_on_device(f"{name}.merge", [output.type for output in self._outputs] * 2)

@@ -12,8 +12,8 @@ from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function, Instr, Module
-from lanewise.ir.printer import constant_text, print_module
-from lanewise.ir.spelling import global_name
+from lanewise.ir.printer import print_module
+from lanewise.ir.spelling import constant_text, global_name
 from lanewise.ir.types import FLOAT, I32, PTR, VOID, PointerType, Type, pointer
 from lanewise.ir.values import Argument, GlobalVariable, Value, const_int, zero
 from lanewise.targets import gpu

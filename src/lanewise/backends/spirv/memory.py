@@ -44,7 +44,7 @@ def widen_truths_in_memory(function: Function) -> None:
 
 def lower_addresses(function: Function) -> dict[Instr, Variable]:
     """Gives the variable of each access that has one."""
-    accesses = {}
+    accesses: dict[Instr, Variable] = {}
     for source in _variables(function):
         found = list(_accesses(function, source))
         if found:

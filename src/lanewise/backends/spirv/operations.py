@@ -51,7 +51,19 @@ _PLAIN = {
     ops.INTTOPTR: "OpUConvert",
     ops.ADDRSPACECAST: "OpUConvert",
 }
-_ROUNDING = (ops.FADD, ops.FSUB, ops.FMUL, ops.FDIV)
+# Conversions count too, or Mesa takes a round trip through a narrower type to change nothing.
+_ROUNDING = (
+    ops.FADD,
+    ops.FSUB,
+    ops.FMUL,
+    ops.FDIV,
+    ops.FPTRUNC,
+    ops.FPEXT,
+    ops.SITOFP,
+    ops.UITOFP,
+    ops.FPTOSI,
+    ops.FPTOUI,
+)
 _LOGICAL = {ops.AND: "OpLogicalAnd", ops.OR: "OpLogicalOr", ops.XOR: "OpLogicalNotEqual"}
 _INTEGER_TESTS = {
     "eq": "OpIEqual",

@@ -68,8 +68,9 @@ class Device:
         return created(type, "compile a kernel", command, self._handle, address(info), ffi.NULL)
 
     def pipeline(self, key: bytes, program: Callable[[], Program]) -> Pipeline:
-        pipeline = self._pipelines[key] = self._pipelines.pop(key, None) or self._compile(program())
-        if len(self._pipelines) > _MOST_PIPELINES:
+        pipeline = self._pipelines.pop(key) if key in self._pipelines else self._compile(program())
+        self._pipelines[key] = pipeline
+        while len(self._pipelines) > _MOST_PIPELINES:
             lib.vkDestroyPipeline(self._handle, self._pipelines.pop(next(iter(self._pipelines))).handle, ffi.NULL)
         return pipeline
 

@@ -98,7 +98,7 @@ class Memory:
         try:
             return self._new(size)
         except OutOfMemory:
-            self.trim(0)
+            self.trim(keep_some=False)
             return self._new(size)
 
     def _new(self, size: int) -> Buffer:
@@ -109,7 +109,8 @@ class Memory:
         """Safe at any moment, as the garbage collector needs."""
         self._idle.append(buffer)
 
-    def trim(self, limit: int = POOL_BYTES) -> None:
+    def trim(self, keep_some: bool = True) -> None:
+        limit = POOL_BYTES if keep_some else 0
         while len(self._idle) > _POOL_BUFFERS or sum(buffer.size for buffer in self._idle) > limit:
             self._queue.finish()
             self._idle.pop(0).destroy()

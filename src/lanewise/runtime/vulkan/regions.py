@@ -45,7 +45,7 @@ class View(NamedTuple):
 
 
 def host_bytes(low: int, high: int) -> Bytes:
-    return np.frombuffer((ctypes.c_char * (high - low)).from_address(low), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_char * (high - low)).from_address(low)), np.uint8)
 
 
 class Region:

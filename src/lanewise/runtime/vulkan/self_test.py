@@ -30,7 +30,7 @@ def refuse_faulty(device: Device) -> None:
         trips, floats = buffer.mapped[:4].view(np.uint32), buffer.mapped[4:].view(np.float32)
         trips[0], floats[:] = 0, (math.nan, 0.75 * _ULP)
         device.run(device.pipeline(b"self-test", lambda: _program(keeps_nan)), 1, [buffer.address, _TRIPS])
-        counted, product, total = int(trips[0]), *floats.tolist()
+        counted, product, total = int(trips[0]), float(floats[0]), float(floats[1])
     finally:
         buffer.destroy()
     if counted != _TRIPS:

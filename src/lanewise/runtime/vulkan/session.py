@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, ClassVar
@@ -146,7 +147,7 @@ class Session:
         for region in written:
             region.is_on_host = False
         number, *values = self._device.run(pipeline, groups, parameters) or (0,)
-        (ctypes.c_uint64 * len(values)).from_address(context)[:] = values
+        ctypes.memmove(context, struct.pack(f"={len(values)}Q", *values), 8 * len(values))
         return number
 
 

@@ -229,7 +229,7 @@ def _shifted(code: Terms, op: ops.Op, words: Parts, count: Value) -> Parts:
 def _compared(code: Terms, predicate: str, left: Parts, right: Parts) -> Value:
     pairs = list(zip(left, right, strict=True))
     if predicate in ("eq", "ne"):
-        differences = [code.apply(ops.XOR, *pair) for pair in pairs]
+        differences: list[Value] = [code.apply(ops.XOR, *pair) for pair in pairs]
         return code.test(predicate, reduce(lambda low, high: code.op(ops.OR, low, high), differences), 0)
     unsigned = "u" + predicate[1:]
     result = code.test(unsigned, *pairs[0])
