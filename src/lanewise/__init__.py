@@ -32,6 +32,10 @@ if TYPE_CHECKING:
     from lanewise.runtime.vulkan.arrays import to_device as to_device
     from lanewise.ufuncs.decorators import guvectorize as guvectorize
     from lanewise.ufuncs.decorators import vectorize as vectorize
+    from lanewise.wordlengths.noise import run_with_floats as run_with_floats
+    from lanewise.wordlengths.noise import sqnr as sqnr
+    from lanewise.wordlengths.search import search_formats as search_formats
+    from lanewise.wordlengths.substitution import with_formats as with_formats
 
 _HOMES = {
     "jit": "kernel",
@@ -49,6 +53,10 @@ _HOMES = {
     "divide": "fixedpoint.functions",
     "med3": "numeric.median",
     "Profile": "profiling.profile",
+    "with_formats": "wordlengths.substitution",
+    "run_with_floats": "wordlengths.noise",
+    "sqnr": "wordlengths.noise",
+    "search_formats": "wordlengths.search",
     "Probability": "numeric.probability",
     "vectorize": "ufuncs.decorators",
     "guvectorize": "ufuncs.decorators",

@@ -24,7 +24,7 @@ Counts = tuple[int, str, int, int, int]
 
 
 class Guidance(NamedTuple):
-    """What the compiler takes from a profile. It is plain data, so that it can be pickled and be part of a cache key."""
+    """What the compiler takes from a profile. It is plain data, fit for a pickle and for a cache key."""
 
     functions: tuple[tuple[str, str, tuple[Counts, ...]], ...]  # each with its name and digest
 
