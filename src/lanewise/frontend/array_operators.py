@@ -19,7 +19,7 @@ from lanewise.numeric.kinds import INT, ScalarKind
 
 def ufunc_call(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
     """A ufunc of numbers or arrays."""
-    operands = tuple(assignment.array_from(e, x) if isinstance(x, Tuple) else x for x in operands)
+    operands = tuple(assignment.array_from(e, x) if isinstance(x, Tuple) else x.as_array(e) for x in operands)
     if any(isinstance(x, ArrayLike) for x in operands):
         return elementwise.mapped(e, partial(ufunc_call, e, ufunc), _with_numbers_converted(e, ufunc, operands))
     numbers = [x for x in operands if isinstance(x, Scalar)]

@@ -15,7 +15,7 @@ from lanewise.frontend.signatures import Signature
 from lanewise.frontend.translation import Capture
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
-from lanewise.numeric.kinds import ArrayKind, kind_of
+from lanewise.numeric.kinds import ArrayKind, ListKind, kind_of
 
 # Nobody rebinds the attributes of these, so reading them needs no guard.
 _STABLE_PACKAGES = ("builtins", "math", "cmath", "numpy", "lanewise")
@@ -60,6 +60,8 @@ class Captures:
     def lift(self, e: Emitter, value: object, path: Path | None) -> Value:
         if is_number(value):
             return constant(value)
+        if isinstance(value, int) and hasattr(value, "_value_"):  # a member of an IntEnum
+            return constant(int(value))
         if value is None:
             return NONE
         if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
@@ -92,7 +94,7 @@ class Captures:
             raise NeededAsConstant(path) from None
         self.records.append(Capture(path, found, kind))
         value = self._signature.receive(e, str(path[-1][1]), kind, path)
-        pending = [] if isinstance(kind, ArrayKind) else [value]
+        pending = [] if isinstance(kind, ArrayKind | ListKind) else [value]
         for each in pending:
             self._passed[each] = path
             pending += each.items if isinstance(each, Tuple) else ()
@@ -106,7 +108,8 @@ def is_fixed_point(value: object) -> bool:
 
 
 def _is_array(value: object) -> bool:
-    if isinstance(value, np.ndarray):
+    """Or a list: its contents may change, so it is passed on each call."""
+    if isinstance(value, np.ndarray) or type(value) is list:
         return True
     return hasattr(type(value), "__lanewise_kind__") and isinstance(kind_of(value), ArrayKind)
 

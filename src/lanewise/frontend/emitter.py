@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
@@ -17,6 +17,7 @@ from lanewise.ir.instructions import Block, Location, Module, Site
 from lanewise.ir.types import array
 
 if TYPE_CHECKING:
+    from lanewise.frontend.list_contents import Contents
     from lanewise.frontend.observer import Observer
     from lanewise.frontend.paths import Path
     from lanewise.frontend.values import Value
@@ -35,10 +36,14 @@ class NeededAtOnce(Exception):
         self.node = node
 
 
+class TranslateAgain(Exception):
+    """Something has been learned about a list that the code emitted so far doesn't allow for."""
+
+
 class Emitter(Builder):
     __slots__ = (
         *("branch_weights", "float_flags", "has_fma", "has_numpy", "in_library", "module", "node", "syntax"),
-        *("eager", "loops", "observer", "raises", "store_count", "warnings"),
+        *("callers", "eager", "lists", "loops", "observer", "raises", "store_count", "warnings"),
     )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
@@ -57,6 +62,8 @@ class Emitter(Builder):
         self.store_count = 0  # of the user's stores to arrays, which an unfinished array expression must not see
         self.eager: Container[ast.AST] = ()  # the array expressions that can't wait to be computed
         self.observer: Observer | None = None
+        self.callers: list[ast.AST] = []  # the calls that are being inlined
+        self.lists: dict[Hashable, Contents] = {}  # those that are in memory, by the place that makes them
         self.at(syntax.node)
 
     def at(self, node: ast.expr | ast.stmt) -> None:

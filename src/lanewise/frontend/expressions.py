@@ -46,7 +46,7 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str | None]] = {
     **dict.fromkeys((ast.Dict, ast.DictComp), ("a dict", "use an array, or a named tuple for a record")),
     **dict.fromkeys((ast.Set, ast.SetComp), ("a set", "use a tuple, or an array of flags")),
     **dict.fromkeys((ast.Yield, ast.YieldFrom), ("`yield`", "store the values in an array")),
-    **dict.fromkeys((ast.ListComp, ast.GeneratorExp), ("a comprehension", "write it as a loop")),
+    ast.GeneratorExp: ("a generator that isn't passed straight to sum(), max() or the like", "write [...] around it"),
 }
 
 Node = TypeVar("Node", bound=ast.expr)
@@ -140,7 +140,18 @@ def _tuple(frame: Frame, node: ast.Tuple) -> Value:
 
 @_translates(ast.List)
 def _list(frame: Frame, node: ast.List) -> Value:
-    return Tuple(unpacked(frame, node.elts), list)
+    from lanewise.frontend.list_displays import display
+
+    items = unpacked(frame, node.elts)
+    frame.e.at(node)
+    return display(frame.e, node, items)
+
+
+@_translates(ast.ListComp)
+def _comprehension(frame: Frame, node: ast.ListComp) -> Value:
+    from lanewise.frontend.comprehensions import list_of
+
+    return list_of(frame, node)
 
 
 @_translates(ast.Slice)
@@ -167,6 +178,10 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Value:
 @_translates(ast.Call)
 def _call(frame: Frame, node: ast.Call) -> Value:
     callee = operand(frame, node.func)
+    if node.args and isinstance(node.args[0], ast.GeneratorExp):
+        from lanewise.frontend.comprehensions import consumed
+
+        return consumed(frame, node, callee, node.args[0])
     arguments = unpacked(frame, node.args)
     keywords = {keyword.arg: evaluate(frame, keyword.value) for keyword in node.keywords if keyword.arg}
     frame.e.at(node)

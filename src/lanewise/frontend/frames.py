@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Container
+from copy import copy
 from types import FunctionType
 from weakref import WeakKeyDictionary
 
@@ -45,6 +46,12 @@ class Frame:
         self.returns: list[Edge] = []
         self.exits: Exits | None = None  # of the innermost loop
         self.finished = False
+
+    def starting_with(self, variables: Variables) -> Frame:
+        """A fresh frame for the same function, whose body may be translated more than once."""
+        frame = copy(self)
+        frame.variables, frame.returns = dict(variables), []
+        return frame
 
     def look_up(self, name: str, unbound: type[NameError] = UnboundLocalError) -> Value:
         e = self.e

@@ -38,6 +38,7 @@ def set_item(e: Emitter, container: Value, index: Value, value: Value) -> None:
         return
     array, indices = container.in_memory(e), _parts(e, index)
     array.require_writable(e)
+    value = value.as_array(e, array.element)
     if any(isinstance(each, ArrayLike | Tuple) for each in indices):
         from lanewise.frontend.selections import set_items
 
@@ -74,6 +75,7 @@ def view(e: Emitter, array: Array, indices: Sequence[Value]) -> Array:
 
 def _parts(e: Emitter, index: Value) -> list[Value]:
     parts = index.items if isinstance(index, Tuple) and index.cls is not list else (index,)
+    parts = tuple(part.as_array(e) for part in parts)
     return [part.load(e, []) if isinstance(part, ArrayLike) and not part.shape else part for part in parts]
 
 

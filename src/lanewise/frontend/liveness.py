@@ -83,6 +83,8 @@ class Liveness:
                 elif isinstance(node, ast.FunctionDef | ast.Lambda):
                     self.enclosed |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
                     assigned.add(getattr(node, "name", ""))
+                elif isinstance(node, ast.ListComp | ast.GeneratorExp):  # its targets are its own
+                    read |= {each.id for each in ast.walk(node) if isinstance(each, ast.Name)} - _own_names(node)
                 elif node in self._names:
                     read |= self._names[node][0]
                     assigned |= self._names[node][1]
@@ -126,6 +128,11 @@ class Liveness:
             self.at_head[node] = head
             self._block(node.body, head, after, head, record=True)
         return head | self.read(node.iter) if isinstance(node, ast.For) else head
+
+
+def _own_names(comprehension: ast.ListComp | ast.GeneratorExp) -> set[str]:
+    outer = {each.id for each in ast.walk(comprehension.generators[0].iter) if isinstance(each, ast.Name)}
+    return {name for clause in comprehension.generators for name in _plain_targets(clause.target)} - outer
 
 
 def _plain_targets(target: ast.expr) -> Iterable[str]:

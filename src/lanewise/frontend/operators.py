@@ -146,7 +146,7 @@ def contains(e: Emitter, container: Value, item: Value) -> ir.Value:
     text, part = e.constant_of(container), e.constant_of(item)
     if isinstance(text, str) and isinstance(part, str):
         return truth_constant(part in text)
-    raise e.error(f"`in` isn't supported for {container.describe()}", fix="write the search as a loop")
+    return container.contains(e, item)
 
 
 def extreme(e: Emitter, symbol: str, best: Value, candidate: Value) -> Value:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from lanewise.frontend.arrays import Array, Memory, Owner, dense_strides, element_of, extent
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import form_of
@@ -23,9 +25,13 @@ from lanewise.numeric.kinds import (
     ConstantKind,
     FixedKind,
     Kind,
+    ListKind,
     ScalarKind,
     TupleKind,
 )
+
+if TYPE_CHECKING:
+    from lanewise.frontend.lists import List
 
 _SLOT = 8
 
@@ -33,12 +39,13 @@ _SLOT = 8
 class Signature:
     """Adds arguments to a function as the need for them turns up."""
 
-    __slots__ = ("function", "overlapping", "owners")
+    __slots__ = ("function", "lists", "overlapping", "owners")
 
     def __init__(self, function: Function, overlapping: bool) -> None:
         self.function = function
         self.overlapping = overlapping
         self.owners: list[Owner] = []  # of the arrays, in order
+        self.lists: list[List] = []
 
     def receive(self, e: Emitter, name: str, kind: Kind, path: Path) -> Value:
         """Add the arguments for a value of this kind. It can be used anywhere in the function."""
@@ -77,6 +84,11 @@ class Signature:
         if isinstance(kind, TupleKind):
             items = enumerate(kind.items)
             return Tuple([self._value(e, f"{name}.{i}", item, (*path, ("item", i))) for i, item in items], kind.cls)
+        if isinstance(kind, ListKind):
+            from lanewise.frontend.lists import received
+
+            self.lists.append(received(e, kind, path, self._argument(PTR, name)))
+            return self.lists[-1]
         if isinstance(kind, FixedKind):
             from lanewise.frontend import fixed
 

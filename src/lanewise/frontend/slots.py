@@ -14,7 +14,7 @@ WORD = 8
 
 
 def words_of(types: Sequence[Type]) -> int:
-    return sum(-(-type.bits // 64) or 1 for type in types)  # a pointer has no size of its own
+    return sum(-(-type.bits // 64) for type in types)
 
 
 def on_the_stack(e: Emitter, types: Sequence[Type]) -> ir.Value:

@@ -7,6 +7,7 @@ passed, then a pointer to the memory for the result. The parts of a value depend
     ArrayKind              the address of the first element; an i64 extent per axis; then, if the layout is "strided",
                            an i64 stride in bytes per axis
     TupleKind              the parts of each item in turn
+    ListKind               the address of a header, which `list_layout` describes
     ConstantKind           none
     OptionalKind           an i1, false for None, then the parts of the value (results only)
 
@@ -21,7 +22,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lanewise.frontend.paths import Path
     from lanewise.ir.instructions import Function, Location, Module, Site
-    from lanewise.numeric.kinds import Kind
+    from lanewise.numeric.kinds import Kind, ListKind
+
+PRINT = "lanewise_output_print"  # (description, values): may fail, with Python's exception set
+RECURSIVE = '"recursive"'  # the attribute of each function among `Translation.callees`
+RECURSION_LIMIT = "recursion.limit"  # a variable that a caller may set to Python's limit
 
 
 class Capture:
@@ -50,7 +55,18 @@ class SourceLoop:
 
 
 class Translation:
-    __slots__ = ("captures", "function", "loops", "module", "raises", "result", "warnings", "written")
+    __slots__ = (
+        "callees",
+        "captures",
+        "function",
+        "lists",
+        "loops",
+        "module",
+        "raises",
+        "result",
+        "warnings",
+        "written",
+    )
 
     def __init__(
         self,
@@ -76,3 +92,7 @@ class Translation:
         self.raises = raises
         # Each WrapWarning's message, file and line.
         self.warnings = warnings
+        # The recursive functions, which return void and may raise, as the kernel does.
+        self.callees: list[Function] = []
+        # For each list among the IR arguments: its kind once the kernel has stored to it.
+        self.lists: list[ListKind] = []

@@ -15,6 +15,7 @@ from lanewise.ir.types import Type
 from lanewise.numeric.kinds import ConstantKind, Kind
 
 if TYPE_CHECKING:
+    from lanewise.frontend.arrays import Element
     from lanewise.frontend.scalars import Scalar
 
 
@@ -65,6 +66,13 @@ class Value:
 
     def set_item(self, e: Emitter, index: Value, value: Value) -> None:
         raise e.error(f"{self.describe()} doesn't support item assignment")
+
+    def contains(self, e: Emitter, item: Value) -> ir.Value:
+        raise e.error(f"`in` isn't supported for {self.describe()}", fix="write the search as a loop")
+
+    def as_array(self, e: Emitter, element: Element | None = None) -> Value:
+        """What NumPy takes it as: an array for a list in memory, and otherwise the value itself."""
+        return self
 
     def sequence(self, e: Emitter) -> Sequence:
         """What `len`, `for` and unpacking see."""
@@ -121,9 +129,12 @@ class Form:
 class Sequence:
     """A length, and a way to get the item at a position that is in range."""
 
-    __slots__ = ("item", "length")
+    __slots__ = ("item", "length", "present_length")
 
-    def __init__(self, length: Scalar, item: Callable[[Scalar], Value]) -> None:
+    def __init__(
+        self, length: Scalar, item: Callable[[Scalar], Value], present_length: Callable[[], Scalar] | None = None
+    ) -> None:
+        self.present_length = present_length  # for a list, which a loop over it may change
         self.length = length
         self.item = item
 
@@ -145,6 +156,16 @@ class Known(Value):
 
     def form(self, e: Emitter) -> Form:
         return KnownForm(self)
+
+    def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
+        if (
+            operator == "+"
+            and isinstance(self.value, str)
+            and isinstance(other, Known)
+            and isinstance(other.value, str)
+        ):
+            return Known(self.value + other.value)
+        return None
 
     def truth(self, e: Emitter) -> ir.Value:
         if isinstance(self.value, list | dict | set):

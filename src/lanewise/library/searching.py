@@ -19,16 +19,16 @@ def precedes(a: Number, b: Number) -> np.bool_:
 
 
 def sort(items: Array) -> None:
-    _merge_sort(items, precedes)
+    merge_sort(items, precedes)
 
 
 def argsort(keys: Array, order: Array) -> None:
     for i in range(len(order)):
         order[i] = i
-    _merge_sort(order, lambda i, j: precedes(keys[i], keys[j]))
+    merge_sort(order, lambda i, j: precedes(keys[i], keys[j]))
 
 
-def _merge_sort(items: Array, before: Callable[[Number, Number], np.bool_]) -> None:
+def merge_sort(items: Array, before: Callable[[Number, Number], np.bool_]) -> None:
     """Stable, and n log n at worst. Merging takes no branch on the data, which a processor would mispredict."""
     count = len(items)
     for start in range(0, count, RUN):

@@ -152,6 +152,18 @@ class TupleKind(Kind):
         return f"{self.cls.__name__}({', '.join(map(repr, self.items))})"
 
 
+class ListKind(Kind):
+    """A list of numbers, or of tuples of numbers, of one kind. `item` is None for one that is sure to be empty."""
+
+    __slots__ = ("item",)
+
+    def __init__(self, item: Kind | None) -> None:
+        self.item = item
+
+    def __repr__(self) -> str:
+        return "an empty list" if self.item is None else f"list[{self.item!r}]"
+
+
 class OptionalKind(Kind):
     """A result that is None on some paths."""
 
@@ -220,6 +232,8 @@ def kind_of(value: object) -> Kind:
         return _ndarray_kind(value)
     if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
         return TupleKind(tuple(kind_of(item) for item in value), type(value))
+    if type(value) is list:
+        return _list_kind(value)
     if (own_kind := getattr(type(value), "__lanewise_kind__", None)) is not None:
         kind: Kind = own_kind(value)
         return kind
@@ -227,6 +241,25 @@ def kind_of(value: object) -> Kind:
         return ConstantKind(value)
     fix = "pass np.asarray(...) of it" if isinstance(value, list | range) else "pass numbers, arrays or tuples of them"
     raise CompileError(f"a kernel can't take a value of type {type(value).__name__}", fix=fix)
+
+
+def _list_kind(items: list[object]) -> ListKind:
+    kinds = {_item_kind(item): None for item in items}
+    if len(kinds) > 1:
+        cause = f"a kernel can't take a list that mixes {' and '.join(map(repr, list(kinds)[:2]))}"
+        raise CompileError(cause, fix="give its items one type, or pass np.asarray(...) of it")
+    return ListKind(next(iter(kinds), None))
+
+
+def _item_kind(item: object) -> Kind:
+    if type(item) is tuple and item:
+        return TupleKind(tuple(map(_item_kind, item)))
+    if type(item) is int and not INT.low <= item <= INT.high:
+        raise OverflowError("a kernel holds a list's Python ints in 64 signed bits, and one of these needs more")
+    if (kind := number_kind(item)) is None:
+        cause = f"a kernel's lists hold numbers and tuples of numbers, not {type(item).__name__}"
+        raise CompileError(cause, fix="pass a tuple, or np.asarray(...) of it")
+    return kind
 
 
 def _ndarray_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]]) -> ArrayKind:
@@ -239,6 +272,6 @@ def _ndarray_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]]) -> A
     if element is None:
         raise CompileError(
             f"a kernel can't take an array of dtype {array.dtype}",
-            fix="convert it with .astype() to bool, an integer type, float32, float64 or a complex type, in native byte order",
+            fix="convert it with .astype() to bool, an integer, float32, float64 or complex, in native byte order",
         )
     return array_kind(array, element)

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Container
 
 from lanewise.ir.instructions import Function, Location, Module
+from lanewise.parallel.effects import refuse_ordered_effects
 from lanewise.parallel.obstacles import Serial
 from lanewise.parallel.outline import Outlined
 from lanewise.parallel.plan import Plan
@@ -38,6 +39,7 @@ class Threading:
             origin = loop.header.origin
             assert origin is not None
             try:
+                refuse_ordered_effects(loop)
                 self._outline(Plan(loop, origin, loops, dominators), is_piece)
             except Serial as reason:
                 self.in_order[origin] = str(reason)

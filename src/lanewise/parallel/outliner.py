@@ -37,6 +37,9 @@ class Outliner:
         self.functions: list[Function] = []
         self._inputs: dict[Value, Value] = {}  # the piece's own version of each value from outside
         self._passed: list[Value] = []  # those of them that are its last arguments
+        # Stack memory that only the loop uses, for a recursive call's result. Each piece has its own.
+        slots = (instr for instr in plan.loop.header.function.entry.body if instr.op is ops.ALLOCA)
+        self._scratch = {slot for slot in slots if all(user.block in plan.loop.blocks for user in slot.users)}
         for carried in plan.carried:
             carried.detach(plan.preheader, plan.latch)
         self._kernel = Glue.inside_of(module, plan.preheader, plan.origin)
@@ -74,7 +77,7 @@ class Outliner:
         if not isinstance(value, Local):
             return value
         if value not in self._inputs:
-            if isinstance(value, Instr) and value.op in _REPEATED and depth:
+            if isinstance(value, Instr) and (value in self._scratch or (value.op in _REPEATED and depth)):
                 operands = {operand: self._input(operand, ahead, depth - 1) for operand in value.operands}
                 self._inputs[value] = ahead.block.insert(clone(value, operands), ahead.before)
             else:

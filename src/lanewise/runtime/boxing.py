@@ -7,7 +7,7 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.types import DOUBLE, I8, I32, I64, PTR, VOID
 from lanewise.ir.values import Value, const_int, null
 from lanewise.numeric import kinds
-from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, OptionalKind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ListKind, OptionalKind, ScalarKind, TupleKind
 from lanewise.runtime import cpython
 from lanewise.runtime.calls import MAKE_ARRAY
 from lanewise.runtime.objects import fixed_classes, format_of
@@ -20,6 +20,8 @@ def result_words(kind: Kind) -> int:
         return words_for(kind.bits)
     if isinstance(kind, ArrayKind):
         return 1 + 2 * kind.ndim
+    if isinstance(kind, ListKind):
+        return 1
     if isinstance(kind, TupleKind):
         return sum(map(result_words, kind.items))
     return 1 + result_words(kind.present) if isinstance(kind, OptionalKind) else 0
@@ -50,6 +52,10 @@ class Boxer:
             self._array(parts, kind, objects, destination)
         elif isinstance(kind, TupleKind):
             self._tuple(parts, kind, objects, destination)
+        elif isinstance(kind, ListKind):
+            from lanewise.runtime.lists import box_list
+
+            box_list(self, code.get(PTR, parts), kind, destination)
         elif isinstance(kind, OptionalKind):
             done = code.new_block()
             with code.when(code.test("ne", code.get(I8, parts), 0)):

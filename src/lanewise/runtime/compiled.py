@@ -98,6 +98,8 @@ def _encode_kind(kind: Kind) -> tuple[object, ...]:
         return ("array", _encode_kind(kind.element), kind.ndim, kind.layout, kind.writable)
     if isinstance(kind, TupleKind):
         return ("tuple", [_encode_kind(item) for item in kind.items], _name_of(kind.cls))
+    if isinstance(kind, kinds.ListKind):
+        return ("list", kind.item and _encode_kind(kind.item))
     if isinstance(kind, OptionalKind):
         return ("optional", _encode_kind(kind.present))
     assert isinstance(kind, ConstantKind)
@@ -116,6 +118,8 @@ def _decode_kind(encoded: list[Any]) -> Any:
             return ArrayKind(_decode_kind(element), ndim, layout, writable)
         case "tuple", items, name:
             return TupleKind(tuple(map(_decode_kind, items)), _named(*name))
+        case "list", item:
+            return kinds.ListKind(item and _decode_kind(item))
         case "optional", present:
             return OptionalKind(_decode_kind(present))
         case "literal", value:

@@ -10,7 +10,8 @@ from types import CellType
 import numpy as np
 
 TYPE = 8
-SIZE = 16  # of a tuple
+SIZE = 16  # of a tuple or a list
+LIST_ITEMS = 24
 ITEMS = tuple.__basicsize__
 SCALAR_VALUE = 16  # of a Python float, or a NumPy scalar
 CELL_CONTENTS = 16
@@ -27,11 +28,12 @@ ARRAY_DATA, ARRAY_RANK, ARRAY_SHAPE, ARRAY_STRIDES, ARRAY_DTYPE, ARRAY_FLAGS, AR
     88,
 )
 C_CONTIGUOUS, F_CONTIGUOUS, OWNS_DATA, WRITABLE = 0x1, 0x2, 0x4, 0x400
-DTYPE_BYTE_ORDER, DTYPE_NUMBER, DTYPE_ITEM_SIZE = 26, 28, 40
+DTYPE_CLASS, DTYPE_BYTE_ORDER, DTYPE_NUMBER, DTYPE_ITEM_SIZE = 16, 26, 28, 40
 
 # NumPy exports no symbols. It has a table for arrays and one for ufuncs, whose order is part of its ABI.
 NUMPY_API = {
     "PyArray_Type": 2,
+    "PyArray_DescrFromType": 45,
     "PyArray_Scalar": 60,
     "PyArray_Pack": 65,
     "PyArray_NewFromDescr": 94,
@@ -88,6 +90,8 @@ def verify_layouts() -> None:
             field(array, TYPE) == id(np.ndarray) == numpy_address("PyArray_Type")
             and (field(numbers, SIZE), field(numbers, ITEMS)) == (2, id(numbers[0]))
             and all(field(number, SCALAR_VALUE) == 0x3FF8 << 48 for number in numbers)
+            and word_at(field(items := [cell], LIST_ITEMS)) == id(items[0])
+            and field(array.dtype, DTYPE_CLASS) == id(array.dtype.type)
             and field(cell, CELL_CONTENTS) == id(array)
             and field(field, FUNCTION_CODE) == id(field.__code__)
             and field(array, ARRAY_DATA) == array.__array_interface__["data"][0]

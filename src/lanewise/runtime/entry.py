@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from lanewise.backends.llvm.frame import ALLOCATE, EFFORT, INTERRUPTED, POLL, VALUES_OFFSET, WORD
-from lanewise.frontend.translation import Translation
+from lanewise.frontend.translation import RECURSION_LIMIT, Translation
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Block
@@ -50,9 +50,18 @@ def add_entry(
         code.invoke(VOID, "Py_IncRef", value)
     frame, parts = code.stack(frame_words), code.stack(result_words(translation.result))
     code.clear(frame, VALUES_OFFSET)
+    result, failed, done = code.spill([null()]), code.new_block("failed"), code.new_block("done")
+    if unboxer.lists:
+        from lanewise.runtime.lists import copy_in
+
+        copy_in(unboxer.lists, translation.lists, frame, failed)
+    if translation.callees:
+        limit = code.resize(code.invoke(I32, "Py_GetRecursionLimit"), I64, signed=True)
+        code.put(limit, translation.module.variables[RECURSION_LIMIT])
     status = _run(code, translation, [*unboxer.parts, parts, frame], short)
 
-    result, failed, done = code.spill([null()]), code.new_block("failed"), code.new_block("done")
+    for given, kind in zip(unboxer.lists, translation.lists, strict=True):
+        given.copy_back(kind, frame, failed)
     with code.when(code.test("ne", status, 0), rarely=True):
         with code.when(code.test("ne", status, INTERRUPTED)):
             _raise(code, status, frame)

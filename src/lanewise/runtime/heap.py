@@ -10,6 +10,7 @@ import mmap
 import sys
 
 from lanewise.backends.llvm.frame import ALLOCATE, COLLECT
+from lanewise.frontend.list_layout import HEADER_SIZE
 from lanewise.ir import ops
 from lanewise.ir.instructions import Module
 from lanewise.ir.types import I32, I64, PTR, VOID
@@ -85,19 +86,26 @@ def _allocate(module: Module) -> None:
 
 
 def _collect(module: Module) -> None:
-    code = Glue(module, COLLECT, VOID, frame=PTR, pointers=PTR, count=I64)
-    frame, pointers, count = code.arguments
+    code = Glue(module, COLLECT, VOID, frame=PTR, pointers=PTR, count=I64, oldest=PTR)
+    frame, pointers, count, oldest = code.arguments
     cursor = code.spill([frame])  # the link that leads to the next block
     with code.forever() as done:
         link, again = code.get(PTR, cursor), code.block
         block = code.get(PTR, link)
-        code.require(code.test("ne", block, 0), done)
-        with code.counting(count) as index, code.when(holds(code, block, code.get(PTR, code.word(pointers, index)))):
+        code.require(code.test("ne", block, oldest), done)
+        with code.counting(count) as index, code.when(_keeps(code, code.get(PTR, code.word(pointers, index)), block)):
             code.put(code.at(block, NEXT), cursor)
             code.jump(again)
         code.put(code.get(PTR, block, NEXT), link)
         free(code, block)
     code.ret()
+
+
+def _keeps(code: Glue, pointer: Value, block: Value) -> Value:
+    """A list also keeps the block that starts with its address. Other data that looks like one only delays a `free`."""
+    first_word = code.get(I64, block)  # there is padding, if the block is shorter
+    is_in_header = code.test("ult", code.op(ops.SUB, code.as_word(pointer), first_word), HEADER_SIZE)
+    return code.op(ops.OR, holds(code, block, pointer), code.op(ops.AND, is_in_header, code.test("ne", first_word, 0)))
 
 
 def _release(module: Module) -> None:

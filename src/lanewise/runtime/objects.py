@@ -9,7 +9,16 @@ from typing import cast
 import numpy as np
 
 from lanewise.numeric.fixed_format import Format
-from lanewise.numeric.kinds import ArrayKind, ConstantKind, FixedKind, Kind, OptionalKind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import (
+    ArrayKind,
+    ConstantKind,
+    FixedKind,
+    Kind,
+    ListKind,
+    OptionalKind,
+    ScalarKind,
+    TupleKind,
+)
 
 
 def objects_for(kinds: Iterable[Kind]) -> Iterator[object]:
@@ -20,6 +29,8 @@ def objects_for(kinds: Iterable[Kind]) -> Iterator[object]:
             yield from objects_for(kind.items)
         elif isinstance(kind, OptionalKind):
             yield from objects_for([kind.present])
+        elif isinstance(kind, ListKind) and kind.item is not None:
+            yield from objects_for([kind.item])
 
 
 def own_objects(kind: Kind) -> tuple[object, ...]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lanewise.backends.llvm.frame import WORD, words_for
 from lanewise.ir import ops
@@ -14,11 +14,14 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.types import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Type, integer
 from lanewise.ir.values import Value, const_int, null
 from lanewise.numeric import kinds
-from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ListKind, ScalarKind, TupleKind
 from lanewise.runtime import cpython
 from lanewise.runtime.calls import EntryState
-from lanewise.runtime.objects import dtype_of, fixed_classes, format_of, own_objects, spellings
+from lanewise.runtime.objects import dtype_of, fixed_classes, format_of, objects_for, own_objects, spellings
 from lanewise.runtime.vectorcall import Vectorcall
+
+if TYPE_CHECKING:
+    from lanewise.runtime.lists import ListArgument
 
 _FOREIGN_ORDER = ord(">" if sys.byteorder == "little" else "<")
 _ORDERS = {"C": cpython.C_CONTIGUOUS, "F": cpython.F_CONTIGUOUS, "strided": 0}
@@ -44,6 +47,10 @@ class Objects:
         table = self.code.state_pointer(EntryState.OBJECTS)  # read anew, since another thread may have replaced it
         return [self.code.get(PTR, table, next(self.offsets)) for _ in own_objects(kind)]
 
+    def skip(self, kinds: Sequence[Kind]) -> None:
+        for _ in objects_for(kinds):
+            next(self.offsets)
+
 
 def scalar_type(kind: ScalarKind | FixedKind) -> Type:
     if isinstance(kind, ScalarKind) and kind.is_float:
@@ -60,6 +67,7 @@ class Unboxer:
         self.miss = miss
         self.parts: list[Value] = []
         self.arrays: list[ArrayArgument] = []
+        self.lists: list[ListArgument] = []
 
     def unbox(self, value: Value, kind: Kind) -> None:
         code, objects = self.code, self.objects.take(kind)
@@ -75,6 +83,12 @@ class Unboxer:
             self._require_equal(code.get(I64, value, cpython.SIZE), len(kind.items))
             for index, item in enumerate(kind.items):
                 self.unbox(code.get(PTR, value, cpython.ITEMS + WORD * index), item)
+        elif isinstance(kind, ListKind):
+            from lanewise.runtime.lists import ListArgument
+
+            self.objects.skip([kind.item] if kind.item else [])
+            self.lists.append(ListArgument(code, value, kind, self.miss, self.lists))
+            self.parts.append(self.lists[-1].passed)
         else:
             self._require_equal(value, objects[0])
 

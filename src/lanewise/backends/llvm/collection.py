@@ -4,22 +4,26 @@ from __future__ import annotations
 
 from lanewise.analysis.loops import Loops
 from lanewise.backends.llvm.frame import COLLECT, WORD
+from lanewise.frontend.translation import RECURSIVE
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr, Module
 from lanewise.ir.types import I64, PTR, VOID, array
-from lanewise.ir.values import Value
+from lanewise.ir.values import Value, null
 
 # An address computed from one of these may stray outside its block, so it is they that say which blocks are in use.
-_ROOTS = (ops.ALLOCATE, ops.PHI, ops.SELECT)
+_ROOTS = (ops.ALLOCATE, ops.PHI, ops.SELECT, ops.LOAD)
 
 
 def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
     dominators = Dominators(function)
-    looping = Loops(dominators).innermost
-    live: dict[Instr, list[Instr]] = {
-        instr: [] for block in looping for instr in block.body if instr.op is ops.ALLOCATE
+    is_recursive = RECURSIVE in function.attributes
+    repeated = function.blocks if is_recursive else Loops(dominators).innermost
+    # A list that is passed in keeps the block of its items.
+    passed = [each for each in function.arguments if each.type is PTR and not each.noalias and each is not frame]
+    live: dict[Instr, list[Value]] = {
+        instr: [*passed] for block in repeated for instr in block.body if may_allocate(instr)
     }
     if not live:
         return
@@ -29,17 +33,22 @@ def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
             ends = _live_until(root, position)
             for allocation, roots in live.items():
                 defined = root.block is not allocation.block or position[root] < position[allocation]
-                if defined and position[allocation] < ends.get(allocation.block, 0):
+                if defined and position[allocation] <= ends.get(allocation.block, -1):
                     roots.append(root)
 
     entry = Builder(function.entry, before=function.entry.instructions[0])
     pointers = entry.alloca(array(PTR, max(map(len, live.values()))), WORD)
-    collect = module.declare(COLLECT, VOID, (PTR, PTR, I64))
+    collect = module.declare(COLLECT, VOID, (PTR, PTR, I64, PTR))
+    oldest = entry.load(PTR, frame, WORD) if is_recursive else null()  # only its callers know which of theirs they need
     for allocation, roots in live.items():
         builder = Builder.ahead_of(allocation)
         for index, root in enumerate(roots):
             builder.store(root, builder.gep(PTR, pointers, i64(index)), WORD)
-        builder.call(VOID, collect, frame, pointers, i64(len(roots)))
+        builder.call(VOID, collect, frame, pointers, i64(len(roots)), oldest)
+
+
+def may_allocate(instr: Instr) -> bool:
+    return instr.op is ops.ALLOCATE or (instr.callee is not None and RECURSIVE in instr.callee.attributes)
 
 
 def _live_until(root: Instr, position: dict[Instr, int]) -> dict[Block, int]:

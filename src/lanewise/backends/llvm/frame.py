@@ -15,7 +15,8 @@ POLL_DUE = 32  # the effort, in trips of outer loops, at which to look for signa
 INTERRUPTED = -1  # a signal handler has raised
 
 ALLOCATE = "lanewise_heap_allocate"  # (frame, bytes, zeroed): the memory, or null
-COLLECT = "lanewise_heap_collect"  # (frame, pointers, count): frees the blocks that none of the pointers lies in
+# (frame, pointers, count, oldest): frees the blocks newer than `oldest`, or null, that none of the pointers keeps
+COLLECT = "lanewise_heap_collect"
 
 # These return a status as a kernel does. The back end adds two arguments: the frame's size in words, and the frame.
 POLL = "lanewise_signals_poll"  # ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanewise.backends.llvm.frame import ALLOCATE, POLL, RUN_PIECES, VALUES_OFFSET, WORD, Failure, words_for
+from lanewise.frontend.translation import PRINT
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Block, Function, Instr, Location, Module
@@ -28,6 +29,11 @@ def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[F
     of its callers.
     """
     failures: list[Failure] = []
+    if any(instr.op is ops.ALLOCATE for kernel in kernels for block in kernel.blocks for instr in block.body):
+        from lanewise.backends.llvm.collection import collect_in_loops
+
+        for kernel in kernels:
+            collect_in_loops(module, kernel, frame_argument(kernel))
     for kernel in kernels:
         _lower_checks(module, kernel, kernels, failures)
     for function in [function for function in module.functions.values() if function.blocks]:
@@ -84,14 +90,10 @@ def _lower_checks(module: Module, function: Function, kernels: Sequence[Function
     for block in function.blocks:
         if block.terminator.op is ops.RET:
             block.terminator.set_operands([const_int(I32, 0)])
-    if any(instr.op is ops.ALLOCATE for block in function.blocks for instr in block.body):
-        from lanewise.backends.llvm.collection import collect_in_loops
-
-        collect_in_loops(module, function, frame)
 
     def may_fail(instr: Instr) -> bool:
         callee = instr.callee
-        return callee in kernels or callee.name in (POLL, RUN_PIECES) if callee else instr.op.checks
+        return callee in kernels or callee.name in (POLL, PRINT, RUN_PIECES) if callee else instr.op.checks
 
     for block in list(function.blocks):
         if any(map(may_fail, block.body)):

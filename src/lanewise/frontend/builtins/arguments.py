@@ -33,6 +33,7 @@ def function_and_method(*names: str) -> Callable[[AnyHandler], AnyHandler]:
 def array_argument(e: Emitter, value: Value) -> ArrayLike:
     if isinstance(value, Tuple | Scalar):
         return array_from(e, value)
+    value = value.as_array(e)
     if not isinstance(value, ArrayLike):
         raise e.error(f"expected an array, not {value.describe()}")
     return value

@@ -42,6 +42,8 @@ def _array(e: Emitter, object: Value, dtype: Value = NONE, *, order: Value = NON
     element: Element | None = None if dtype is NONE else NumberElement(dtype_argument(e, dtype))
     if isinstance(object, ArrayLike):
         return copied(e, object, element, layout_argument(e, order, object))
+    if isinstance(from_list := object.as_array(e, element), ArrayLike):
+        return from_list if layout_argument(e, order) == "C" else copied(e, from_list, layout="F")
     if not isinstance(object, Tuple | Scalar):
         items = object.sequence(e)
         with e.scratch():
@@ -112,6 +114,13 @@ def _view(e: Emitter, x: Scalar | ArrayLike, dtype: Value) -> Value:
         return x.in_memory(e).with_element(element)
     bits = NumberElement(own).unwrap(e, x)
     return element.wrap(e, bits if bits.type is element.type else e.cast(ops.BITCAST, bits, element.type))
+
+
+@method_of(ArrayLike, "item")
+def _item(e: Emitter, a: ArrayLike) -> Value:
+    is_single = compared(e, "eq", size_of(e, a.shape), ONE)
+    e.require(is_single, ValueError, "can only convert an array of size 1 to a Python scalar")
+    return e.attribute(a.load(e, [ZERO] * len(a.shape)), "item").call(e, [], {})
 
 
 @method_of(ArrayLike, "fill")

@@ -213,7 +213,7 @@ def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
     def item(position: Scalar) -> Value:
         return Tuple([operators.binary(e, "+", position, first), inner.item(position)])
 
-    return _iterator("enumerate", Sequence(inner.length, item), iterable)
+    return _iterator("enumerate", Sequence(inner.length, item, inner.present_length), iterable)
 
 
 @implements(zip)
@@ -223,6 +223,9 @@ def _zip(e: Emitter, first: Value, /, *rest: Value, strict: Value = NONE) -> Val
     inners = [_settled(e, each) for each in (first, *rest)]
     length = reduce(partial(integers.least, e), (inner.length for inner in inners))
     items = Sequence(length, lambda position: Tuple([inner.item(position) for inner in inners]))
+    if changing := [inner.present_length for inner in inners if inner.present_length]:
+        steady = [inner.length for inner in inners if not inner.present_length]
+        items.present_length = lambda: reduce(partial(integers.least, e), [*steady, *(now() for now in changing)])
     return _iterator("zip", items, first, *rest)
 
 

@@ -21,18 +21,18 @@ _NUMPY_MODULES = tuple(
 )
 # For each package, our modules that hold its handlers, the most used first.
 _MODULES = {
-    "builtins": ("python", "complex_numbers"),
+    "builtins": ("python", "lists", "printing", "complex_numbers"),
+    "_heapq": ("lists",),
     "cmath": ("complex_numbers",),
-    "math": ("math_module",),
-    "numpy": (*_NUMPY_MODULES, "complex_numbers"),
+    "math": ("math_module", "compositions"),
+    "numpy": (*_NUMPY_MODULES, "compositions", "complex_numbers"),
     "lanewise": ("python", "numpy_scalars"),
 }
 _ATTRIBUTE_MODULES = ("attributes", *_NUMPY_MODULES, "complex_numbers")
 
 _ADVICE = {
-    "print": "return the values, or store them in an array",
-    "list": "use an array",
-    "sorted": "use np.sort",
+    "set": "use an array of flags, or np.unique",
+    "dict": "use an array, or a named tuple for a record",
 }
 
 
