@@ -197,16 +197,45 @@ def test_a_sum_that_overflows_only_when_combined_raises(on_gpu):
         total(np.full(600, 2**54))
 
 
-def test_what_a_gpu_cannot_run_is_refused(on_gpu):
-    def serial(x):
-        for i in range(len(x)):
-            x[i] = 0
+def serial(x, items):
+    for i in range(len(x)):
+        x[i] = 0
 
-    def allocating(x):
-        for i in lw.prange(len(x)):
-            x[i] = np.ones(i).sum()
 
-    with pytest.raises(lw.CompileError, match="no prange loop"):
-        on_gpu(serial)(np.ones(3))
-    with pytest.raises(lw.CompileError, match=r"(?s)constant size.*np.ones\(i\)"):
-        on_gpu(allocating)(np.ones(3))
+def allocating(x, items):
+    for i in lw.prange(len(x)):
+        x[i] = np.argsort(np.arange(i + 1) % 3)[0]
+
+
+def printing(x, items):
+    for i in lw.prange(len(x)):
+        print(i)
+
+
+def listing(x, items):
+    for i in lw.prange(len(x)):
+        x[i] = items[i]
+
+
+def factorial(n):
+    return n * factorial(n - 1) if n else 1
+
+
+def recursing(x, items):
+    for i in lw.prange(len(x)):
+        x[i] = factorial(i)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"),
+    [
+        (serial, "no prange loop"),
+        (allocating, r"(?s)constant size.*np.argsort"),
+        (printing, "can't call Python"),
+        (listing, "not lists"),
+        (recursing, "recursive"),
+    ],
+)
+def test_what_a_gpu_cannot_run_is_refused(function, cause, on_gpu):
+    with pytest.raises(lw.CompileError, match=cause):
+        on_gpu(function)(np.ones(3), [1, 2, 3])

@@ -12,6 +12,7 @@ from lanewise.frontend.translate import translate
 from lanewise.gpu.description import Description, Json
 from lanewise.gpu.entry import Parameter, Work, ordered_entry, parallel_entry
 from lanewise.gpu.formats import Format, format_for
+from lanewise.gpu.limits import refuse_recursive_launches
 from lanewise.gpu.offloading import Inputs, isolated, offload
 from lanewise.gpu.routines import Check, Routine
 from lanewise.ir import ops
@@ -31,9 +32,11 @@ def export_kernel(request: Request, target: str) -> Files:
     format = format_for(target)
     translation = translate(request.definition, request.arguments, request.kinds, has_fma=format.has_fma)
     names = request.definition.function.__code__.co_varnames
-    description = Description(Inputs(translation, names, request.kinds).names, format)
+    inputs = Inputs(translation, names, request.kinds)
+    description = Description(inputs.names, format)
+    refuse_recursive_launches(translation)
     format.prepare(translation.module)
-    stages = offload(translation, request.name, [], verifying=False)
+    stages = offload(translation, inputs, request.name, overlapping=False, verifying=False)
     files: Files = {}
     if stages:
         tidy(translation.function)

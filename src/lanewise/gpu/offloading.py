@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lanewise.backends.refusal import unsupported
 from lanewise.frontend.translation import Translation
 from lanewise.gpu.grid import Axis, Grid, hoist_for_host
+from lanewise.gpu.limits import refuse_unfit
 from lanewise.gpu.stage import Stage
 from lanewise.ir import ops
 from lanewise.ir.instructions import Function, Instr, Module
@@ -53,8 +54,8 @@ class Inputs:
         return argument
 
 
-def offload(translation: Translation, name: str, overlapping: Sequence[ArrayArgument], verifying: bool) -> list[Stage]:
-    """`overlapping` lists the array arguments, if some may overlap. The stages come in the order of the code."""
+def offload(translation: Translation, inputs: Inputs, name: str, overlapping: bool, verifying: bool) -> list[Stage]:
+    """The stages come in the order of the code."""
     function, origins = translation.function, {loop.origin for loop in translation.loops if loop.parallel}
     for _ in range(2):  # the second round makes selects of branches that the first one emptied
         tidy(function, verifying)
@@ -65,14 +66,14 @@ def offload(translation: Translation, name: str, overlapping: Sequence[ArrayArgu
         if loop is None:
             return stages
         assert loop.header.origin is not None
+        refuse_unfit(loop, [array.data for array in inputs.arrays])
         hoist_for_host(loop, origins)
         try:
-            grid = Grid(
-                Axis(loop, loop.header.origin, loops, dominators), origins, loops, dominators, bool(overlapping)
-            )
+            grid = Grid(Axis(loop, loop.header.origin, loops, dominators), origins, loops, dominators, overlapping)
         except Serial as reason:
             raise unsupported(loop.header.terminator, f"this prange loop can't run on a GPU: {reason}") from None
-        stages.append(Stage(translation.module, grid, f"{name}_{len(stages)}", overlapping, verifying))
+        suspects = inputs.arrays if overlapping else []
+        stages.append(Stage(translation.module, grid, f"{name}_{len(stages)}", suspects, verifying))
 
 
 def isolated(kernel: Function, name: str) -> Function:

@@ -11,6 +11,7 @@ from lanewise.backends.spirv.module import Module
 from lanewise.errors import CompileError
 from lanewise.gpu.confinement import confine_shared_loads
 from lanewise.gpu.entry import ordered_entry, parallel_entry
+from lanewise.gpu.limits import refuse_recursive_launches
 from lanewise.gpu.offloading import Inputs, isolated, offload
 from lanewise.gpu.parts import part_types
 from lanewise.gpu.residency import keep_coherent
@@ -34,10 +35,14 @@ class Offloaded(Optimized):
     def _has_fma(self) -> bool:
         return False  # Vulkan's `fma` may round twice
 
+    def _translated(self) -> None:
+        super()._translated()
+        refuse_recursive_launches(self.translation)
+
     def _outline(self, origins: set[Location]) -> None:
         code = self.kernel.definition.function.__code__
         inputs = Inputs(self.translation, code.co_varnames, self.kinds)
-        self._stages = offload(self.translation, "loop", inputs.arrays if self.overlapping else [], self.verifying)
+        self._stages = offload(self.translation, inputs, "loop", self.overlapping, self.verifying)
         self.functions += [function for stage in self._stages for function in stage.functions]
         sent = [store for stage in self._stages for store in stage.sent]
         keep_coherent(self.function, inputs.arrays, self.translation.written, sent)

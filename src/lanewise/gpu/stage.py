@@ -8,7 +8,6 @@ from itertools import accumulate
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.analysis.ranges import Ranges
 from lanewise.backends.llvm.frame import WORD, words_for
-from lanewise.backends.refusal import unsupported
 from lanewise.gpu.entry import Parameter, Work
 from lanewise.gpu.grid import Grid
 from lanewise.gpu.iteration import SLOT_RANGE, Iteration
@@ -99,11 +98,6 @@ class Stage(Outliner):
         order_inner_reductions(code.function, self.grid.origins)
         optimize(code.function, check=self._verifying)
         _convert_directly(code.function)
-        for instr in code.function.instructions():
-            if instr.op is ops.CALL and not (instr.callee and instr.callee.blocks):
-                raise unsupported(
-                    instr, "a GPU can't call Python or a library, as this does", "move it out of the loop"
-                )
         passed = zip(self._passed, code.function.arguments[1 + len(state) :], strict=True)
         inputs = {value: argument for value, argument in passed if argument.users}
         code.function.arguments = [slot, *state, *inputs.values()]
