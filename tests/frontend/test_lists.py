@@ -64,7 +64,7 @@ def test_a_display_that_changes():
 
 def test_a_display_that_is_only_read_needs_no_memory():
     def kernel(k):
-        primes = [2, 3, 5] + [7]
+        primes = [2, 3, 5] + [7]  # noqa: RUF005
         return primes[k] + sum([p * p for p in primes])
 
     agrees(kernel, (1,), (4,))
@@ -127,7 +127,8 @@ def test_comprehensions():
     def kernel(a, n):
         x = -1
         pairs = [(i, x) for i in range(n) if i % 2 for x in a if x > i]
-        return x, pairs, [x * n for x in a], [i - x for i, x in zip(range(n), a)], np.array([i / 2 for i in range(n)])
+        differences = [i - x for i, x in zip(range(n), a, strict=False)]
+        return x, pairs, [x * n for x in a], differences, np.array([i / 2 for i in range(n)])
 
     agrees(kernel, *[(a, n) for (a,) in ARRAYS for n in (0, 6)])
     agrees(lambda a: np.array([[a[i] * j for j in range(3)] for i in range(2)]), *ARRAYS)
@@ -246,7 +247,7 @@ def test_appending_keeps_a_prange_loop_in_order():
 @pytest.mark.parametrize(
     ("kernel", "argument", "cause"),
     [
-        (lambda a: [row for row in a], np.eye(2), "lists hold numbers"),
+        (lambda a: [row for row in a], np.eye(2), "lists hold numbers"),  # noqa: C416
         (lambda items: len(items), [1, 2.5], "mixes int and float"),
         (lambda items: items.append(0.5), [1], "can't hold float"),
         (lambda a: np.array(x for x in a), np.ones(2), "generator"),

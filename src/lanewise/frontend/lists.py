@@ -218,7 +218,7 @@ def new_list(e: Emitter, place: Hashable, items: tuple[Value, ...] = ()) -> List
 
 
 class Filling(Value):
-    """A new list of a known length, to which each item is about to be stored once. A loop that does so can vectorize."""
+    """A new list of a known length, to which each item is about to be stored once, so that the loop can vectorize."""
 
     __slots__ = ("_items", "made")
 

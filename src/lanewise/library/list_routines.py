@@ -14,7 +14,7 @@ Item = Any
 
 
 def extend(items: list[Item], more: Sequence[Item]) -> None:
-    for _, item in zip(range(len(more)), more):  # `more` may be the list itself
+    for _, item in zip(range(len(more)), more, strict=False):  # `more` may be the list itself
         items.append(item)
 
 
@@ -42,7 +42,7 @@ def taken(items: list[Item], start: int, step: int, count: int) -> list[Item]:
 
 
 def are_equal(first: Sequence[Item], second: Sequence[Item]) -> bool:
-    return len(first) == len(second) and all(a == b for a, b in zip(first, second))
+    return len(first) == len(second) and all(a == b for a, b in zip(first, second, strict=False))
 
 
 def differ(first: Sequence[Item], second: Sequence[Item]) -> bool:

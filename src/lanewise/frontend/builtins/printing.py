@@ -1,4 +1,4 @@
-"""`print`. The kernel hands its values to Python, so the text is exactly Python's. `runtime.output` is the other half."""
+"""`print`. The kernel hands its values to `runtime.output`, which has Python format them."""
 
 from __future__ import annotations
 
