@@ -13,10 +13,11 @@ from lanewise.frontend import slots
 from lanewise.frontend.emitter import Diverged, Emitter
 from lanewise.frontend.joins import RESULT, Variables, form_of, meet, mismatch
 from lanewise.frontend.scalars import Scalar
-from lanewise.frontend.translation import RECURSION_LIMIT, RECURSIVE
+from lanewise.frontend.translation import RECURSION_LIMIT
 from lanewise.frontend.values import Form, Known, KnownForm, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.ir.annotations import RECURSIVE
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.types import I64, PTR, VOID

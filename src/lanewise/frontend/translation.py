@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from lanewise.ir.instructions import Function, Location, Module, Site
     from lanewise.numeric.kinds import Kind, ListKind
 
-PRINT = "lanewise_output_print"  # (description, values): may fail, with Python's exception set
-RECURSIVE = '"recursive"'  # the attribute of each function among `Translation.callees`
 RECURSION_LIMIT = "recursion.limit"  # a variable that a caller may set to Python's limit
 
 

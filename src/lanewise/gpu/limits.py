@@ -7,8 +7,9 @@ from collections.abc import Container
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
 from lanewise.analysis.loops import Loop
 from lanewise.backends.refusal import unsupported
-from lanewise.frontend.translation import RECURSIVE, Translation
+from lanewise.frontend.translation import Translation
 from lanewise.ir import ops
+from lanewise.ir.annotations import RECURSIVE
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
 from lanewise.ir.values import GlobalVariable, Value

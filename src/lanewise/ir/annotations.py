@@ -8,6 +8,10 @@ from lanewise.ir.instructions import Block, Function, Instr, Location
 from lanewise.ir.types import Type
 from lanewise.ir.values import Value
 
+# Names that the front end writes and a back end reads.
+PRINT = "lanewise_output_print"  # (description, values): may fail, with Python's exception set
+RECURSIVE = '"recursive"'  # the attribute of each function that may call itself
+
 
 class CallSite(NamedTuple):
     """The `attr` of a call that was read from text. A call that the builder made has None."""

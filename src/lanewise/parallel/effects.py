@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from lanewise.analysis.alias import underlying_objects
 from lanewise.analysis.loops import Loop
-from lanewise.frontend.translation import PRINT
 from lanewise.ir import ops
+from lanewise.ir.annotations import PRINT
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
 from lanewise.ir.values import Value

@@ -11,7 +11,7 @@ import numpy as np
 
 from lanewise.backends.llvm.frame import INTERRUPTED, WORD, words_for
 from lanewise.frontend import list_layout
-from lanewise.frontend.translation import PRINT
+from lanewise.ir.annotations import PRINT
 from lanewise.ir.instructions import Module
 from lanewise.ir.types import I32, I64, PTR, VOID
 from lanewise.ir.values import const_int, null

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from lanewise.analysis.loops import Loops
 from lanewise.backends.llvm.frame import COLLECT, WORD
-from lanewise.frontend.translation import RECURSIVE
 from lanewise.ir import ops
+from lanewise.ir.annotations import RECURSIVE
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr, Module

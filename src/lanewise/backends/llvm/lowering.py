@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanewise.backends.llvm.frame import ALLOCATE, POLL, RUN_PIECES, VALUES_OFFSET, WORD, Failure, words_for
-from lanewise.frontend.translation import PRINT
 from lanewise.ir import ops
+from lanewise.ir.annotations import PRINT
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Block, Function, Instr, Location, Module
 from lanewise.ir.types import I1, I8, I32, I64, PTR, IntType, array, struct

@@ -10,9 +10,9 @@ from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.joins import form_of
 from lanewise.frontend.messages import Text
-from lanewise.frontend.translation import PRINT
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.ir import values as ir
+from lanewise.ir.annotations import PRINT
 from lanewise.ir.types import I8, PTR, VOID
 from lanewise.numeric.kinds import ArrayKind, ConstantKind, Kind, ListKind, OptionalKind, ScalarKind, TupleKind
 
