@@ -28,7 +28,7 @@ def test_compiled_kernels_agree_with_python(cpu, first_seed, count, monkeypatch,
     for seed, program in programs_from(first_seed, count):
         report = compare(program)
         assert not report.fault, f"seed {seed}: {report.fault}\n{program}"
-        vectorized.append(report.vectorized)
+        vectorized.append(report.lanes > 1)
     record_property("vectorized", f"{sum(vectorized)} of {len(vectorized)} programs")
     assert sum(vectorized) >= len(vectorized) / 4
 

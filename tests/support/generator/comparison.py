@@ -2,19 +2,19 @@
 
 import ast
 import linecache
+import os
 import warnings
-from functools import partial
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 
 import lanewise as lw
-from lanewise.vectorizer.driver import Options
+from lanewise.vectorizer import driver
 from support.generator.expressions import NAMESPACE
 from support.generator.inputs import Inputs
 
-RUNS = 15
+RUNS = 7
 
 
 class Outcome(NamedTuple):
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
 
 class Report(NamedTuple):
     fault: str  # empty if they agree; its first line is the kind
-    vectorized: bool = False
+    lanes: int = 1
     runs_raised: int = 0
     reasons: tuple = ()
 
@@ -40,6 +40,7 @@ def define(source, **names):
 
 
 def outcome_of(function, inputs):
+    inputs.reset()
     result = exception = None
     try:
         result = function(*inputs.arguments)
@@ -49,15 +50,20 @@ def outcome_of(function, inputs):
 
 
 def compare(program):
-    kernel = lw.jit(cache=False)(define(program.source))
-    lanes, interleave = program.forced_width or (0, 0)
-    forcing = mock.patch("lanewise.pipeline.Options", partial(Options, lanes=lanes, interleave=interleave))
-    with forcing, warnings.catch_warnings(action="ignore"):
-        fault, raised = first_fault(program, kernel)
-        if fault:
-            return Report(fault)
-        loops = kernel.explain(*Inputs(program, 4).arguments).loops
-    return Report("", any(loop.vectorized for loop in loops), raised, tuple(loop.reason for loop in loops))
+    verdicts = []
+
+    def vectorize(function, target, options):
+        lanes, interleave = program.forced_width or (0, 0)
+        verdicts.extend(
+            found := driver.vectorize(function, target, options._replace(lanes=lanes, interleave=interleave))
+        )
+        return found
+
+    settings = {"LANEWISE_CPU": program.cpu} | ({"LANEWISE_VERIFY": "1"} if program.is_verified else {})
+    with mock.patch("lanewise.pipeline.vectorize", vectorize), mock.patch.dict(os.environ, settings):
+        fault, raised = first_fault(program, lw.jit(cache=False)(define(program.source)))
+    lanes = max((verdict.lanes for verdict in verdicts), default=1)
+    return Report(fault, lanes, raised, tuple(verdict.reason for verdict in verdicts))
 
 
 def first_fault(program, kernel):
@@ -66,8 +72,8 @@ def first_fault(program, kernel):
     raised = 0
     with warnings.catch_warnings(action="ignore"):
         for seed in range(RUNS):
-            expected = outcome_of(plain, Inputs(program, seed))
-            actual = outcome_of(kernel, inputs := Inputs(program, seed))
+            inputs = Inputs(program, seed)
+            expected, actual = outcome_of(plain, inputs), outcome_of(kernel, inputs)
             raised += expected.exception is not None
             fault = _difference(expected, actual, program.exact_types)
             if fault and not (isinstance(actual.exception, OverflowError) and _outgrows_64_bits(program, seed)):

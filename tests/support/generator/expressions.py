@@ -124,7 +124,7 @@ class Expressions:
     def __init__(self, choices):
         self.choices = choices
         # A theme makes likely together what would seldom meet by chance.
-        self.theme = choices.weighted({"short": 4, "mixed": 4, "tangled": 2.5, "nest": 2.5, "narrow": 1.5})
+        self.theme = choices.weighted({"short": 8, "mixed": 4, "tangled": 2.5, "nest": 2.5, "narrow": 1.5})
         dtypes = dict.fromkeys((np.int16, np.uint8, np.int8, np.uint16), 1) if self.theme == "narrow" else DTYPE_WEIGHTS
         self.palette = [choices.weighted(dtypes)]
         while len(self.palette) < 3 and choices.chance(0.4):

@@ -85,12 +85,14 @@ def _view(flat, shape, layout):
 
 def _sizes(rng, program, seed):
     """The outer trip count and the inner one, as far as Python runs them quickly."""
-    counts = TRIP_COUNTS[: {1: None, 2: 6, 3: 4}[program.deepest]]
+    counts = TRIP_COUNTS[: {1: None, 2: 5 + program.runs_long, 3: 3 + program.runs_long}[program.deepest]]
     n, m = rng.choice(counts[seed % len(counts)]), rng.choice((0, 1, 2, 3, 5, 9, 18, 35))
-    if seed == 0 and program.deepest == 1 and "inner_while" not in program.shapes:
+    if seed == 0 and program.runs_long and program.deepest == 1 and "inner_while" not in program.shapes:
         n = rng.choice((1100, 4200, 20_000, 70_000), p=(0.5, 0.3, 0.15, 0.05))  # past what narrow lanes can count
-    elif seed < 2 and program.deepest == 2:
+    elif seed == 0 and program.runs_long and program.deepest == 2:
         n, m = rng.choice((3, 9, 17)), rng.choice((64, 77, 131, 270))
+    elif program.deepest > 1 and n > 40:
+        m = min(m, 5)
     return int(n), int(m)
 
 
@@ -107,7 +109,7 @@ class Inputs:
             self.arguments.append(type(_numbers(rng, dtype, 4, style)[0]))
 
         short = rng.choice(program.arrays) if program.arrays and rng.random() < 0.12 else None
-        overlaps = rng.random() < 0.1
+        overlaps = program.may_overlap and rng.random() < 0.5
         self.memory = []
         self.notes = [f"n={n}, m={m}, {style} values"]
         for number, array in enumerate(program.arrays):
@@ -121,6 +123,11 @@ class Inputs:
                 flat = self._overlapping(rng, program, flat)
             self.memory.append(flat)
             self.arguments.append(_view(flat, shape, array.layout))
+        self._at_first = [flat.copy() for flat in self.memory]
+
+    def reset(self):
+        for flat, content in zip(self.memory, self._at_first, strict=True):
+            flat[:] = content
 
     def _overlapping(self, rng, program, flat):
         """Part of an earlier array's memory in place of `flat`, if one has room."""

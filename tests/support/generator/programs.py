@@ -63,6 +63,10 @@ class Program(Expressions):
         if choices.chance(0.08):
             loop += self._outer_loop()
         self.forced_width = choices.pick((4, 1), (2, 3), (16, 1), (8, 2)) if choices.chance(0.25) else None
+        self.cpu = choices.pick("native", "haswell", "x86-64")
+        self.is_verified = choices.chance(0.15)
+        self.runs_long = choices.chance(0.06)
+        self.may_overlap = choices.chance(0.12)  # which costs a second compile
         allocations, returned = self._allocations()
         starts = [f"{variable} = {start}" for variable, start in self._results]
         body = [*self._bounds_from_shapes(), *allocations, *starts, *loop, f"return {_RESULTS}"]
@@ -70,10 +74,15 @@ class Program(Expressions):
         results = ", ".join([*(variable.text for variable, _ in self._results), *returned]) or "None"
         self.source = "\n".join([f"def kernel({parameters}):", *indented(body), ""]).replace(_RESULTS, results)
 
-    def __str__(self):
+    @property
+    def kinds(self):
         kinds = [f"{name}: {spelled(type)}" for name, type in self.scalars.items()]
-        kinds += [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
+        return kinds + [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
+
+    def __str__(self):
+        kinds = self.kinds
         kinds += [f"lanes and interleaving forced to {self.forced_width}"] if self.forced_width else []
+        kinds.append(f"for {self.cpu}")
         return self.source + textwrap.fill(", ".join(kinds), 116, initial_indent="# ", subsequent_indent="# ")
 
     def _allocations(self):
