@@ -134,6 +134,7 @@ class Optimized:
             failures,
             {number: raised[failure[:2]] for number, failure in enumerate(failures) if failure[:2] in raised},
             translation.warnings,
+            [cell.kind for cell in translation.cells],
         )
 
     def ir(self) -> str:

@@ -37,7 +37,7 @@ class NeededAtOnce(Exception):
 
 
 class TranslateAgain(Exception):
-    """Something has been learned about a list that the code emitted so far doesn't allow for."""
+    """Something has been learned about a list or a field that the code emitted so far doesn't allow for."""
 
 
 class Emitter(Builder):

@@ -7,6 +7,8 @@ A path is a tuple of steps, made of strings and ints so that a cache can store i
     ("default", name)    the default value of a function's parameter
     ("attribute", name)  getattr
     ("item", index)      an item of a tuple, which needs no guard of its own
+    ("field", name)      a field of a dataclass instance that is passed, which needs none either
+    ("member", name)     what a class, or an instance's class, defines or inherits, without binding it
     ("argument", index)  only as the first step: an argument of the call, such as a function passed to the kernel
 
 On a kernel, the first three apply to its `py_func`.
@@ -36,8 +38,10 @@ def follow(holder: object, step: Step) -> object:
     try:
         if isinstance(key, int):
             return cast("Sequence[object]", holder)[key]
-        if how == "attribute":
+        if how in ("attribute", "field"):
             return getattr(holder, key)
+        if how == "member":
+            return vars(classes_searched(holder, key)[-1])[key]
         function = holder if isinstance(holder, FunctionType) else getattr(holder, "py_func")  # noqa: B009
         if how == "global":
             return function.__globals__[key] if key in function.__globals__ else function.__builtins__[key]
@@ -46,6 +50,12 @@ def follow(holder: object, step: Step) -> object:
         return defaults_of(function)[key]
     except (AttributeError, TypeError, ValueError) as error:
         raise LookupError(key) from error
+
+
+def classes_searched(holder: object, name: str) -> tuple[type, ...]:
+    """The classes in which Python looks for a member, up to the one that has it."""
+    order = (holder if isinstance(holder, type) else type(holder)).__mro__
+    return next((order[: index + 1] for index, cls in enumerate(order) if name in vars(cls)), order)
 
 
 def defaults_of(function: FunctionType) -> dict[str, object]:

@@ -12,33 +12,30 @@ from collections.abc import Hashable, Iterator
 from types import FunctionType
 from typing import TYPE_CHECKING
 
+from lanewise.frontend import slots
 from lanewise.frontend.arrays import ArrayLike
-from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.emitter import Emitter, TranslateAgain
 from lanewise.frontend.joins import form_of, meet
 from lanewise.frontend.paths import Path
-from lanewise.frontend.signatures import slots_of
 from lanewise.frontend.translation import Cell
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Known, Value
-from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.instructions import Block, Function
-from lanewise.ir.types import I1, I8, PTR, Type
+from lanewise.ir.types import I8, PTR, Type
 from lanewise.numeric.kinds import Kind, RecordKind, TupleKind
 from lanewise.numeric.records import is_frozen
 
 if TYPE_CHECKING:
     from lanewise.frontend.signatures import Signature
 
-_ALIGNMENT = 8
-
 
 class Records:
-    """The instances that one translation has received. `forms` is what earlier translations learned of the cells."""
+    """The instances that one translation has received."""
 
-    def __init__(self, signature: Signature, forms: dict[Hashable, Form]) -> None:
+    def __init__(self, signature: Signature) -> None:
         self.signature = signature
-        self.forms = forms
+        self.forms = signature.cell_forms
         self.is_settled = True
         self.fields: list[_Field] = []
         self.count = 0
@@ -57,8 +54,14 @@ class Records:
         self.fields += fields.values()
         return Record(kind, fields, path)
 
+    def forget(self) -> None:
+        """After code that was translated elsewhere, and may have assigned any field."""
+        self.latest = {field: (self.signature.function.entry, field.first) for field in self.fields}
+
     def finish(self, e: Emitter, function: Function) -> list[Cell]:
         """Adds the cells to the arguments, ahead of the result's, and fills them before anything else happens."""
+        if not self.is_settled:
+            raise TranslateAgain
         held = [(field, self.forms[field.key]) for field in self.fields if field.key in self.forms]
         if not held:
             return []
@@ -87,7 +90,7 @@ class _Field:
         block, value = records.latest.get(self, (None, self.first))
         if form is None or block is e.block or (block is None and is_at_start):
             return value
-        return form.unpack(e, self._load(e, form))
+        return form.unpack(e, slots.load(e, form.types(), slots.addresses(e, self.cell, form.types())))
 
     def assign(self, e: Emitter, value: Value) -> None:
         records = self.records
@@ -108,13 +111,7 @@ class _Field:
                 records.latest[other] = (e.block if other is self else records.signature.function.entry, value)
 
     def store(self, e: Emitter, form: Form, value: Value) -> None:
-        for part, address in zip(form.pack(e, value), slots_of(e, self.cell, form.types()), strict=True):
-            e.store(e.cast(ops.ZEXT, part, I8) if part.type is I1 else part, address, _ALIGNMENT)
-
-    def _load(self, e: Emitter, form: Form) -> Iterator[ir.Value]:
-        for type, address in zip(form.types(), slots_of(e, self.cell, form.types()), strict=True):
-            part = e.load(I8 if type is I1 else type, address, _ALIGNMENT)
-            yield e.icmp("ne", part, ir.zero(I8)) if type is I1 else part
+        slots.store(e, form.pack(e, value), slots.addresses(e, self.cell, form.types()))
 
     def _holding(self, e: Emitter, form: Form, value: Value) -> Form:
         """A format must stay as it is, or each call would leave the instance with a new, wider one."""
@@ -165,16 +162,17 @@ class Record(Value):
         return self._member(e, name, member)
 
     def _member(self, e: Emitter, name: str, member: object) -> Value:
-        path = (*self.path, ("member", name))
+        step = ("member", name)
+        path = (*self.path, step)
         if isinstance(member, property):
             return e.invoke(e.read(member, path, ("attribute", "fget")), [self], {})
         if isinstance(member, staticmethod):
             return e.read(member, path, ("attribute", "__func__"))
         if isinstance(member, FunctionType) or hasattr(member, "py_func"):
-            return _Bound(e.read(self.kind.cls, self.path, path[-1]), self)
+            return _Bound(e.read(self.kind.cls, self.path, step), self)
         if hasattr(member, "__get__"):
             raise e.error(f"a kernel can't use `.{name}`, which is a {type(member).__name__}", "make it a plain method")
-        return e.read(self.kind.cls, self.path, path[-1])
+        return e.read(self.kind.cls, self.path, step)
 
     def set_attribute(self, e: Emitter, name: str, value: Value) -> None:
         if is_frozen(self.kind.cls):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from lanewise.frontend.arrays import Array, Memory, Owner, dense_strides, element_of, extent
@@ -10,7 +11,7 @@ from lanewise.frontend.joins import form_of
 from lanewise.frontend.paths import Path
 from lanewise.frontend.scalars import Scalar, constant, resized, type_of
 from lanewise.frontend.tuples import Tuple
-from lanewise.frontend.values import Value
+from lanewise.frontend.values import Form, Value
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.flags import INBOUNDS
@@ -26,12 +27,14 @@ from lanewise.numeric.kinds import (
     FixedKind,
     Kind,
     ListKind,
+    RecordKind,
     ScalarKind,
     TupleKind,
 )
 
 if TYPE_CHECKING:
     from lanewise.frontend.lists import List
+    from lanewise.frontend.records import Records
 
 _SLOT = 8
 
@@ -39,13 +42,15 @@ _SLOT = 8
 class Signature:
     """Adds arguments to a function as the need for them turns up."""
 
-    __slots__ = ("function", "lists", "overlapping", "owners")
+    __slots__ = ("cell_forms", "function", "lists", "overlapping", "owners", "records")
 
     def __init__(self, function: Function, overlapping: bool) -> None:
         self.function = function
         self.overlapping = overlapping
         self.owners: list[Owner] = []  # of the arrays, in order
         self.lists: list[List] = []
+        self.records: Records | None = None
+        self.cell_forms: dict[Hashable, Form] = {}  # what earlier translations have learned of assigned fields
 
     def receive(self, e: Emitter, name: str, kind: Kind, path: Path) -> Value:
         """Add the arguments for a value of this kind. It can be used anywhere in the function."""
@@ -89,6 +94,11 @@ class Signature:
 
             self.lists.append(received(e, kind, path, self._argument(PTR, name)))
             return self.lists[-1]
+        if isinstance(kind, RecordKind):
+            from lanewise.frontend.records import Records
+
+            self.records = self.records or Records(self)
+            return self.records.receive(e, name, kind, path)
         if isinstance(kind, FixedKind):
             from lanewise.frontend import fixed
 

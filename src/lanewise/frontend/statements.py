@@ -125,9 +125,10 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         for each, item in zip(target.elts, _items(frame, not_none(e, value), target.elts), strict=True):
             assign(frame, each, item)
     else:
+        assert isinstance(target, ast.Attribute)
+        holder = operand(frame, target.value)
         e.at(target)
-        what = "a starred name" if isinstance(target, ast.Starred) else "an attribute"
-        raise e.error(f"a kernel can't assign to {what}")
+        holder.set_attribute(e, target.attr, value)
 
 
 def _items(frame: Frame, value: Value, targets: list[ast.expr]) -> list[Value]:
@@ -167,7 +168,9 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         if not (isinstance(value, Array) and isinstance(container, Array) and value.memory is container.memory):
             indexing.set_item(e, container, index, value)
     else:
-        raise e.error("a kernel can't assign to an attribute")
+        holder = operand(frame, target.value)
+        e.at(target)
+        holder.set_attribute(e, target.attr, updated(e.attribute(holder, target.attr)))
 
 
 def _warn_if_accumulated(frame: Frame, value: Value) -> None:

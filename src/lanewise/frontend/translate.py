@@ -23,7 +23,7 @@ from lanewise.frontend.source import Definition
 from lanewise.frontend.statements import run_function
 from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names, syntax_of
 from lanewise.frontend.translation import SourceLoop, Translation
-from lanewise.frontend.values import Known, Value
+from lanewise.frontend.values import Form, Known, Value
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.types import VOID
@@ -61,10 +61,11 @@ def translate(
     syntax = syntax_of(definition.function)
     eager: set[ast.AST] = set()
     lists: dict[Hashable, Contents] = {}
+    cell_forms: dict[Hashable, Form] = {}
     while True:
         translator = Translator(syntax, variable, overlapping, has_fma)
         translator.eager, translator.has_numpy, translator.observer = eager, has_numpy, observer
-        translator.lists = lists
+        translator.lists, translator.signature.cell_forms = lists, cell_forms
         try:
             return translator.translate(definition, kinds)
         except TranslateAgain:
@@ -111,6 +112,7 @@ class Translator(Emitter):
             self.module, signature.function, result, self.captures.records, written, loops, self.raises, self.warnings
         )
         translation.lists = [ListKind(each.contents.kind(self)) for each in signature.lists]
+        translation.cells = signature.records.finish(self, signature.function) if signature.records else []
         translation.callees = self.recursion.finish(self, signature.function) if self.recursion else []
         return translation
 
@@ -206,6 +208,8 @@ class Translator(Emitter):
             from lanewise.frontend.recursion import Recursion
 
             self.recursion = self.recursion or Recursion()
+            if self.signature.records:
+                self.signature.records.forget()
             return self.recursion.call(self, (node, frame.function, frame.parent), frame.variables, body)
         except CompileError as error:
             if not is_library:

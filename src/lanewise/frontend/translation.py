@@ -1,12 +1,13 @@
 """What the front end hands over: a function in the IR, and how to call it.
 
 The function returns void. Its IR arguments are the parts of each Python argument, then those of each capture that is
-passed, then a pointer to the memory for the result. The parts of a value depend on its kind:
+passed, then any cells, then a pointer to the memory for the result. The parts of a value depend on its kind:
 
     ScalarKind, FixedKind  one number of `kind.bits` bits
     ArrayKind              the address of the first element; an i64 extent per axis; then, if the layout is "strided",
                            an i64 stride in bytes per axis
     TupleKind              the parts of each item in turn
+    RecordKind             the parts of each field in turn
     ListKind               the address of a header, which `list_layout` describes
     ConstantKind           none
     OptionalKind           an i1, false for None, then the parts of the value (results only)
@@ -22,6 +23,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from lanewise.frontend.paths import Path
     from lanewise.ir.instructions import Function, Location, Module, Site
+    from lanewise.ir.values import Argument
     from lanewise.numeric.kinds import Kind, ListKind
 
 RECURSION_LIMIT = "recursion.limit"  # a variable that a caller may set to Python's limit
@@ -42,6 +44,22 @@ class Capture:
         self.kind = kind
 
 
+class Cell:
+    """The memory for a field that the kernel assigns, laid out as a result of `kind`.
+
+    Instances are numbered in the order of their parts. The last cell is followed by the address of a byte, which the
+    kernel sets once it has filled them all with the fields' first values.
+    """
+
+    __slots__ = ("address", "field", "instance", "kind")
+
+    def __init__(self, instance: int, field: str, kind: Kind, address: Argument) -> None:
+        self.instance = instance
+        self.field = field
+        self.kind = kind
+        self.address = address
+
+
 class SourceLoop:
     """A `for` or `while` of the user's. Each IR loop made from it has `origin` on its header."""
 
@@ -56,6 +74,7 @@ class Translation:
     __slots__ = (
         "callees",
         "captures",
+        "cells",
         "function",
         "lists",
         "loops",
@@ -94,3 +113,4 @@ class Translation:
         self.callees: list[Function] = []
         # For each list among the IR arguments: its kind once the kernel has stored to it.
         self.lists: list[ListKind] = []
+        self.cells: list[Cell] = []

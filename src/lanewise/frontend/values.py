@@ -58,6 +58,10 @@ class Value:
         """None if there is no such attribute. For a method, give a `Method`."""
         return None
 
+    def set_attribute(self, e: Emitter, name: str, value: Value) -> None:
+        fix = "keep state in a dataclass instance, and pass that to the kernel"
+        raise e.error(f"a kernel can't assign to an attribute of {self.describe()}", fix)
+
     def call(self, e: Emitter, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         raise e.error(f"{self.describe()} can't be called in a kernel")
 

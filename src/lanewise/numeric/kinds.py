@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Hashable
-from typing import Literal
+from typing import Literal, TypeGuard
 
 import numpy as np
 
@@ -152,6 +152,25 @@ class TupleKind(Kind):
         return f"{self.cls.__name__}({', '.join(map(repr, self.items))})"
 
 
+class RecordKind(Kind):
+    """A dataclass instance: the attributes that a kernel can use, with their kinds, and the names of the others."""
+
+    __slots__ = ("cls", "dict_size", "items", "names", "others")
+
+    def __init__(
+        self, cls: type, names: tuple[str, ...], items: tuple[Kind, ...], others: tuple[str, ...], dict_size: int | None
+    ) -> None:
+        self.cls = cls
+        self.names = names
+        self.items = items
+        self.others = others
+        self.dict_size = dict_size  # shows that no new attribute hides a member of the class; None with slots
+
+    def __repr__(self) -> str:
+        fields = (f"{name}: {item!r}" for name, item in zip(self.names, self.items, strict=True))
+        return f"{self.cls.__name__}({', '.join(fields)})"
+
+
 class ListKind(Kind):
     """A list of numbers, or of tuples of numbers, of one kind. `item` is None for one that is sure to be empty."""
 
@@ -219,6 +238,14 @@ def array_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]], element
     return ArrayKind(element, array.ndim, layout, flags.writeable, array.shape[-1] if has_fields else 0)
 
 
+def is_tuple(value: object) -> TypeGuard[tuple[object, ...]]:
+    return type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields"))
+
+
+def is_record(value: object) -> bool:
+    return hasattr(type(value), "__dataclass_fields__")
+
+
 def kind_of(value: object) -> Kind:
     """The kind of an argument. Our own classes give theirs through a `__lanewise_kind__` method."""
     if type(value) is int:
@@ -230,7 +257,7 @@ def kind_of(value: object) -> Kind:
         return number
     if isinstance(value, np.ndarray):
         return _ndarray_kind(value)
-    if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
+    if is_tuple(value):
         return TupleKind(tuple(kind_of(item) for item in value), type(value))
     if type(value) is list:
         return _list_kind(value)
@@ -239,7 +266,12 @@ def kind_of(value: object) -> Kind:
         return kind
     if isinstance(value, _CONSTANT_CLASSES) or hasattr(value, "py_func"):
         return ConstantKind(value)
-    fix = "pass np.asarray(...) of it" if isinstance(value, list | range) else "pass numbers, arrays or tuples of them"
+    if is_record(value):
+        from lanewise.numeric.records import record_kind
+
+        return record_kind(value)
+    fix = "pass numbers, arrays, dataclass instances or tuples of them"
+    fix = "pass np.asarray(...) of it" if isinstance(value, list | range) else fix
     raise CompileError(f"a kernel can't take a value of type {type(value).__name__}", fix=fix)
 
 

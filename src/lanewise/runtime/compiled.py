@@ -33,6 +33,7 @@ class Compiled(NamedTuple):
     failures: list[Failure]
     raises: dict[int, Path | None]  # the failures that are the user's own, with the path to a class that isn't builtin
     warnings: list[tuple[str, str, int]]
+    cells: Sequence[Kind] = ()  # of the fields that it assigns
 
 
 def hidden_kinds(values: Iterable[object]) -> list[Kind]:
@@ -56,7 +57,7 @@ def load(request: str, function: FunctionType, arguments: Sequence[object]) -> C
         entry = cache.read(cache.key_for(request, passed, constant, fingerprints))
         if entry is None:
             return None
-        (exports, imports, result, failures, raises, warnings), image = entry
+        (exports, imports, result, failures, raises, warnings, cells), image = entry
         return Compiled(
             ObjectCode(image, exports, imports),
             _decode_kind(result),
@@ -66,6 +67,7 @@ def load(request: str, function: FunctionType, arguments: Sequence[object]) -> C
             [Failure(*fields) for fields in failures],
             {number: steps and _path(steps) for number, steps in raises},
             warnings,
+            [_decode_kind(kind) for kind in cells],
         )
     except LookupError:
         return None
@@ -76,12 +78,12 @@ def store(request: str, compiled: Compiled) -> None:
     if any(LOCAL in text for text in (request, *compiled.fingerprints)):
         return
     try:
-        result = _encode_kind(compiled.result)
+        result, *cells = map(_encode_kind, (compiled.result, *compiled.cells))
     except LookupError:
         return
     code, paths = compiled.code, (compiled.passed, compiled.constant)
     description = (code.exports, code.imports, result, compiled.failures, [*compiled.raises.items()], compiled.warnings)
-    cache.write(cache.key_for(request, *paths, compiled.fingerprints), description, code.image)
+    cache.write(cache.key_for(request, *paths, compiled.fingerprints), (*description, cells), code.image)
     cache.write(cache.key_for(request), paths)
 
 

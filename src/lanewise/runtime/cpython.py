@@ -45,6 +45,7 @@ NUMPY_API = {
 }
 
 _SUBCLASSABLE, _VECTORCALL = 1 << 10, 1 << 11
+_METHOD_DESCRIPTOR = 1 << 17  # `instance.kernel(...)` needn't call `__get__`
 _SLOT_MEMBERS, _READ_ONLY, _SSIZE_T = 72, 1, 19
 
 
@@ -143,7 +144,7 @@ def with_vectorcall(base: type, name: bytes, offset: int) -> type:
     """
     members = (_Member * 2)(_Member(b"__vectorcalloffset__", _SSIZE_T, offset, _READ_ONLY))
     slots = (Slot * 2)(Slot(_SLOT_MEMBERS, ctypes.addressof(members)))
-    spec = _TypeSpec(name, base.__basicsize__ + 16, 0, _SUBCLASSABLE | _VECTORCALL, slots)
+    spec = _TypeSpec(name, base.__basicsize__ + 16, 0, _SUBCLASSABLE | _VECTORCALL | _METHOD_DESCRIPTOR, slots)
     create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.POINTER(_TypeSpec), ctypes.py_object)
     created: type = create(("PyType_FromSpecWithBases", ctypes.pythonapi))(spec, base)
     return created

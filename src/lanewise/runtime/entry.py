@@ -42,10 +42,18 @@ def add_entry(
     held = [code.get(PTR, table, WORD * (guards.WORDS * index + guards.VALUE)) for index in range(len(captured))]
     for value, kind in zip(held, captured, strict=True):
         unboxer.unbox(value, kind)
-    if not overlapping and (conditions := list(apart(code, unboxer.arrays, translation.written))):
+    cells = None
+    if translation.cells:
+        from lanewise.runtime.records import Cells
+
+        cells = Cells(code, translation.cells, unboxer.instances)
+    conditions = [] if overlapping else [*apart(code, unboxer.arrays, translation.written)]
+    conditions += cells.apart() if cells and not overlapping else ()
+    if conditions:
         with code.when(code.invert(code.fold(ops.AND, conditions)), rarely=True):
             code.hand_over(EntryState.OVERLAPPING)
 
+    held += unboxer.borrowed
     for value in held:  # another thread may rebind it while the kernel runs
         code.invoke(VOID, "Py_IncRef", value)
     frame, parts = code.stack(frame_words), code.stack(result_words(translation.result))
@@ -58,8 +66,10 @@ def add_entry(
     if translation.callees:
         limit = code.resize(code.invoke(I32, "Py_GetRecursionLimit"), I64, signed=True)
         code.put(limit, translation.module.variables[RECURSION_LIMIT])
-    status = _run(code, translation, [*unboxer.parts, parts, frame], short)
+    status = _run(code, translation, [*unboxer.parts, *(cells.arguments() if cells else ()), parts, frame], short)
 
+    if cells:
+        code.require(cells.assign_fields(objects, frame, unboxer.arrays), failed)
     for given, kind in zip(unboxer.lists, translation.lists, strict=True):
         given.copy_back(kind, frame, failed)
     with code.when(code.test("ne", status, 0), rarely=True):

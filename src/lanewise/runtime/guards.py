@@ -7,6 +7,7 @@ does the entry point look the name up again.
 from __future__ import annotations
 
 import ctypes
+import gc
 import sys
 from collections.abc import Sequence
 from types import FunctionType, ModuleType
@@ -14,7 +15,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from lanewise.frontend.paths import Path, Step, follow
+from lanewise.frontend.paths import Path, Step, classes_searched, follow
 from lanewise.runtime import cpython
 
 # The words of a guard. DICT and KEY are null where the watched word is the value itself; VALUE is null for a name
@@ -73,11 +74,14 @@ class Guards:
         """Guards all steps but the last, whose guard and value it returns."""
         holder: object = self._function
         guard = (0, 0, 0, 0)
+        is_passed = bool(path) and path[0][0] == "argument"  # then the entry point tests it, and it mustn't be kept
         for step in path:
             self._guards[guard] = None
             value = self._arguments[int(step[1])] if step[0] == "argument" else follow(holder, step)
             guard = self._guard(holder, step, value)
-            self._kept.append(holder)
+            if not (is_passed and step[0] in ("argument", "field", "item", "member")):
+                self._kept.append(holder)
+            is_passed &= step[0] in ("argument", "field", "item")
             if isinstance(value, FunctionType):
                 self._watch_code(value)
             holder = value
@@ -100,7 +104,11 @@ class Guards:
             self._watch_field(holder, cpython.FUNCTION_DEFAULTS, holder.__defaults__)
         elif type(holder) is ModuleType and name in vars(holder):
             return self._entry(vars(holder), name, id(value))
-        elif how != "argument" and not _never_changes(holder, step):
+        elif how == "member":
+            *without, owner = (gc.get_referents(vars(cls))[0] for cls in classes_searched(holder, str(name)))
+            self._guards |= {self._entry(members, name, 0): None for members in without}
+            return self._entry(owner, name, id(value))
+        elif how not in ("argument", "field") and not _never_changes(holder, step):
             self.unwatched.append((holder, step, value))
         return (0, 0, 0, id(value))
 
@@ -122,4 +130,6 @@ def _never_changes(holder: object, step: Step) -> bool:
         return step[0] == "item" or step[1] in getattr(holder, "_fields", ())
     if isinstance(holder, type):
         return bool(holder.__flags__ & _IMMUTABLE_TYPE)
+    if isinstance(holder, property | staticmethod):
+        return True
     return step[1] == "py_func" or isinstance(holder, np.dtype | np.generic | np.ufunc | np.finfo | np.iinfo)

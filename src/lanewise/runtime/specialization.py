@@ -78,7 +78,7 @@ class Specialization(NativeCallable):
         if classes != self._classes:
             return False
 
-        objects = list(objects_for([*kinds, *hidden, compiled.result]))
+        objects = list(objects_for([*kinds, *hidden, *compiled.cells, compiled.result]))
         table = words([*map(id, objects)])
         guard_table = guards.table()
         self._kept.append((guards, guard_table, objects, table))

@@ -14,7 +14,7 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.types import DOUBLE, FLOAT, I8, I32, I64, PTR, VOID, Type, integer
 from lanewise.ir.values import Value, const_int, null
 from lanewise.numeric import kinds
-from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ListKind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, ListKind, RecordKind, ScalarKind, TupleKind
 from lanewise.runtime import cpython
 from lanewise.runtime.calls import EntryState
 from lanewise.runtime.objects import dtype_of, fixed_classes, format_of, objects_for, own_objects, spellings
@@ -22,6 +22,7 @@ from lanewise.runtime.vectorcall import Vectorcall
 
 if TYPE_CHECKING:
     from lanewise.runtime.lists import ListArgument
+    from lanewise.runtime.records import Instance
 
 _FOREIGN_ORDER = ord(">" if sys.byteorder == "little" else "<")
 _ORDERS = {"C": cpython.C_CONTIGUOUS, "F": cpython.F_CONTIGUOUS, "strided": 0}
@@ -68,6 +69,8 @@ class Unboxer:
         self.parts: list[Value] = []
         self.arrays: list[ArrayArgument] = []
         self.lists: list[ListArgument] = []
+        self.instances: list[Instance] = []
+        self.borrowed: list[Value] = []  # from fields, which may be rebound while the kernel runs
 
     def unbox(self, value: Value, kind: Kind) -> None:
         code, objects = self.code, self.objects.take(kind)
@@ -83,6 +86,11 @@ class Unboxer:
             self._require_equal(code.get(I64, value, cpython.SIZE), len(kind.items))
             for index, item in enumerate(kind.items):
                 self.unbox(code.get(PTR, value, cpython.ITEMS + WORD * index), item)
+        elif isinstance(kind, RecordKind):
+            from lanewise.runtime.records import unbox_fields
+
+            self._require_class(value, objects[:1])
+            unbox_fields(self, value, kind, objects[1:])
         elif isinstance(kind, ListKind):
             from lanewise.runtime.lists import ListArgument
 

@@ -1,0 +1,230 @@
+"""Dataclass instances as state: a kernel leaves in them what the undecorated function does."""
+
+import copy
+import gc
+import sys
+import weakref
+from dataclasses import dataclass, field, fields
+from typing import ClassVar
+
+import numpy as np
+import pytest
+from support.oracle import outcome, refusal, same
+
+import lanewise as lw
+
+Q15, Acc = lw.Q(1, 15), lw.Q(6, 20, overflow="wrap")
+RAMP = np.arange(1.0, 9.0)
+
+
+def contents(value):
+    if hasattr(value, "__dataclass_fields__"):
+        return [contents(getattr(value, each.name)) for each in fields(value)]
+    if isinstance(value, lw.FixedArray | lw.Fixed):
+        return repr(value)
+    return [contents(item) for item in value] if isinstance(value, tuple) else value
+
+
+def agrees(function, *arguments, calls=3):
+    kernel = function if isinstance(function, lw.Kernel) else lw.jit(function)
+    theirs, ours = copy.deepcopy(arguments), copy.deepcopy(arguments)
+    for _ in range(calls):
+        expected, actual = outcome(kernel.py_func, theirs), outcome(kernel, ours)
+        assert same(contents(expected), contents(actual)), (expected, actual)
+        assert same(contents(theirs), contents(ours)), (theirs, ours)
+
+
+@dataclass
+class Smoother:
+    gain: float = 0.25
+    level: float = 0.0
+    count: int = 0
+    is_rising: bool = False
+    history: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    notes: list = field(default_factory=list)
+    LIMIT: ClassVar[int] = 1000
+
+    @property
+    def rest(self):
+        return 1 - self.gain
+
+    @staticmethod
+    def halved(value):
+        return value / 2
+
+    def push(self, sample):
+        self.is_rising = bool(sample > self.level)
+        self.level = self.rest * self.level + self.gain * sample
+        self.history[self.count % 3] = self.halved(self.level)
+        self.count = (self.count + 1) % self.LIMIT
+        return self.level
+
+    @lw.jit
+    def run(self, x, out):
+        for n in range(len(x)):
+            out[n] = self.push(x[n])
+
+
+@dataclass(slots=True)
+class Integrator:
+    total: lw.Fixed = field(default_factory=lambda: Acc(0))
+    last: tuple = (Q15(0), Q15(0))
+
+    def __call__(self, sample):
+        self.total += sample - self.last[1]
+        self.last = (sample, self.last[0])
+        return Q15(self.total)
+
+
+@dataclass(frozen=True)
+class Cascade:
+    first: Integrator
+    others: tuple
+    output: object = Q15
+
+    @lw.jit
+    def run(self, x):
+        y = self.output.zeros(len(x))
+        for n in range(len(x)):
+            value = self.first(x[n])
+            for stage in self.others:
+                value = stage(value)
+            y[n] = value
+        return y
+
+
+@dataclass
+class Box:
+    value: object = 0
+
+
+def test_fields_methods_and_properties():
+    agrees(Smoother.run, Smoother(), RAMP, np.zeros(8))
+
+
+def test_nested_instances_in_fixed_point():
+    agrees(Cascade.run, Cascade(Integrator(), (Integrator(), Integrator())), Q15.array(np.sin(RAMP)))
+
+
+def test_an_exception_leaves_the_fields_as_python_does():
+    agrees(Smoother.run, Smoother(), RAMP, np.zeros(5))
+
+
+def test_blocks_give_what_one_call_does():
+    whole, pieces, cut = np.zeros(8), np.zeros(8), Smoother()
+    Smoother().run(RAMP, whole)
+    for start, stop in ((0, 0), (0, 1), (1, 6), (6, 8)):
+        cut.run(RAMP[start:stop], pieces[start:stop])
+    assert np.array_equal(whole, pieces)
+
+
+def accumulate(box, x):
+    for sample in x:
+        box.value += sample
+    return box.value
+
+
+@pytest.mark.parametrize(
+    ("start", "dtype"), [(0, np.float32), (0.5, np.float64), (0, np.int64), (np.int32(100), np.int8), (3, np.uint64)]
+)
+def test_a_field_takes_the_type_that_it_is_given(start, dtype):
+    agrees(accumulate, Box(start), np.arange(100).astype(dtype))
+
+
+def test_a_first_value_that_does_not_convert_is_left_alone():
+    agrees(accumulate, Box(-1), np.arange(4, dtype=np.uint64))
+
+
+def test_an_int_field_crosses_32_bits():
+    def grow(box):
+        box.value = box.value * 1000 + 1
+
+    agrees(grow, Box(1), calls=6)
+
+
+def test_one_instance_passed_twice():
+    def mix(first, second, count):
+        for step in range(count):
+            first.value += second.value + step
+            second.value *= 2
+        return first.value
+
+    shared = Box(1)
+    agrees(mix, Box(1), Box(2), 4)
+    agrees(mix, shared, shared, 4)
+
+
+def test_an_array_field_is_updated_in_place():
+    def bump(box, x):
+        box.value += x
+        box.value[1:] = box.value[:-1]
+
+    array = RAMP.copy()
+    agrees(bump, Box(array), RAMP)
+    agrees(bump, Box(array), array[::-1])
+
+
+def test_a_replaced_method_and_a_subclass_are_seen(monkeypatch):
+    class Doubler(Smoother):
+        pass
+
+    for instance in (Smoother(), Doubler()):
+        agrees(Smoother.run, instance, RAMP, np.zeros(8))
+    monkeypatch.setattr(Smoother, "LIMIT", 2)
+    Doubler.push = lambda self, sample: 2 * sample
+    for instance in (Smoother(), Doubler()):
+        agrees(Smoother.run, instance, RAMP, np.zeros(8))
+
+
+def test_a_later_call_runs_no_python_and_keeps_nothing():
+    smoother, out, frames = Smoother(level=np.float64(0)), np.zeros(8), []
+    smoother.run(RAMP, out)
+    references = sys.getrefcount(smoother.history), sys.getrefcount(smoother.level), sys.getrefcount(smoother)
+    sys.setprofile(lambda frame, event, _: frames.append(frame.f_code.co_name) if event == "call" else None)
+    smoother.run(RAMP, out)
+    sys.setprofile(None)
+    assert frames == []
+    assert references == (sys.getrefcount(smoother.history), sys.getrefcount(smoother.level), sys.getrefcount(smoother))
+    alive = weakref.ref(smoother)
+    del smoother
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_sum_in_a_field_is_vectorized(monkeypatch):
+    monkeypatch.setenv("LANEWISE_CPU", "haswell")
+    assert lw.jit(accumulate).explain(Box(np.int32(0)), np.zeros(9, np.int32)).loops[0].vectorized
+
+
+def test_a_field_that_prange_assigns():
+    def total(box, x):
+        for n in lw.prange(len(x)):
+            box.value += x[n]
+
+    agrees(total, Box(np.int64(0)), np.arange(100_000), calls=1)
+
+
+def replace(box, value):
+    box.value = value
+
+
+def widen(box):
+    box.value = box.value + box.value
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments", "phrase"),
+    [
+        (replace, (Box(RAMP), RAMP), "can't replace the array"),
+        (replace, (Box(None), 1.0), "holds None"),
+        (replace, (Box([]), 1.0), "no field `value` that a kernel can use"),
+        (replace, (Box(0), Q15(0)), "would make it Q(1, 15)"),
+        (widen, (Box(Q15(0)),), "holds Q(1, 15)"),
+        (replace, (Cascade(Integrator(), ()), 1), "Cascade is frozen"),
+        (lambda box: box, (Box(),), "can't return a Box"),
+    ],
+)
+def test_refusals(function, arguments, phrase):
+    error = refusal(function, *arguments)
+    assert phrase in error.cause
+    assert error.filename == __file__
