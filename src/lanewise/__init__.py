@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from lanewise.errors import CompileError as CompileError
     from lanewise.errors import DeviceError as DeviceError
     from lanewise.errors import WrapWarning as WrapWarning
+    from lanewise.firmware.memh import compare_memh as compare_memh
+    from lanewise.firmware.memh import read_memh as read_memh
+    from lanewise.firmware.memh import write_memh as write_memh
     from lanewise.fixedpoint.arrays import FixedArray as FixedArray
     from lanewise.fixedpoint.complexes import ComplexFixed as ComplexFixed
     from lanewise.fixedpoint.formats import UQ as UQ
@@ -62,6 +65,9 @@ _HOMES = {
     "guvectorize": "ufuncs.decorators",
     "DeviceArray": "runtime.vulkan.arrays",
     "to_device": "runtime.vulkan.arrays",
+    "write_memh": "firmware.memh",
+    "read_memh": "firmware.memh",
+    "compare_memh": "firmware.memh",
 }
 
 __all__ = ["iso"]

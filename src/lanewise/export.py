@@ -15,13 +15,15 @@ from lanewise.runtime.lock import compiling
 if TYPE_CHECKING:
     from lanewise.frontend.source import Definition
     from lanewise.ir.instructions import Module
-    from lanewise.kernel import Kernel
+    from lanewise.kernel import Kernel, Options
     from lanewise.numeric.kinds import Kind
 
 Files = dict[str, bytes]  # by name
 
 # The module that is the `Exporter` for each target. NNN stands for a processor's number.
 TARGETS = {
+    **dict.fromkeys(("c", "host", "aarch64", "riscv64", "cortex-m4", "cortex-m55"), "lanewise.firmware.exporter"),
+    "readmemh": "lanewise.firmware.vectors",
     "spirv-vulkan": "lanewise.gpu.exporter",
     "spirv-opencl": "lanewise.gpu.exporter",
     "amdgcn-gfxNNN": "lanewise.gpu.exporter",
@@ -36,6 +38,7 @@ class Request(NamedTuple):
     definition: Definition
     arguments: Sequence[object]
     kinds: Sequence[Kind]
+    options: Options
 
 
 class Exporter(Protocol):
@@ -55,7 +58,7 @@ def export(
     name = identifier(kernel.definition.function.__name__)
     try:
         with compiling():
-            request = Request(name, kernel.definition, arguments, dispatcher.kinds(arguments))
+            request = Request(name, kernel.definition, arguments, dispatcher.kinds(arguments), kernel.options)
             files = exporter.export_kernel(request, target)
     except CompileError as error:
         raise error.with_traceback(None) from None

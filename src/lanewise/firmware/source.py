@@ -1,0 +1,98 @@
+"""The C file of an export."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from lanewise.backends.c.emitter import Context, function_body
+from lanewise.backends.c.expressions import CType, c_type
+from lanewise.backends.c.helpers import Support
+from lanewise.backends.c.memory import Place
+from lanewise.backends.c.preparation import prepare
+from lanewise.firmware.data import Datum, Number
+from lanewise.firmware.header import Statuses, banner, prototype
+from lanewise.firmware.interface import Interface
+from lanewise.ir.types import ArrayType, FloatType
+from lanewise.ir.values import ConstAggregate, ConstFloat, ConstInt, Value
+
+_INTEGER_RULES = """\
+/* The only things that this file takes for granted, of those that C leaves to the compiler. */
+_Static_assert(sizeof(int) == sizeof(int32_t), "an int must have 32 bits");
+_Static_assert(-5 >> 1 == -3 && (int8_t)200 == -56, "signed integers must shift and narrow as in two's complement");"""
+
+_FLOAT_RULES = """\
+_Static_assert(FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16, "each float operation must round to its own type");
+
+/* A fused multiply-add would change the results. */
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("fp-contract=off")
+#else
+#pragma STDC FP_CONTRACT OFF
+#endif"""
+
+
+def prepare_source(interface: Interface) -> None:
+    _adopt_tables(interface)
+    prepare(interface.function, _places(interface))
+
+
+def source(interface: Interface, statuses: Statuses) -> str:
+    function, support = interface.function, Support()
+    scalars: dict[Value, tuple[str, CType]] = {
+        each.argument: (each.name, each.ctype)
+        for each in interface.parameters
+        if each.ctype and each.role in ("value", "length", "capacity")
+    }
+    returns = {exception: statuses.name(exception) for exception in ("", *statuses.lines)}
+    interface.names.taken |= dict.fromkeys(returns.values())
+    body = "\n".join(function_body(function, Context(scalars, _places(interface), returns, interface.names), support))
+    code = re.sub(r"/\*.*?\*/", "", body)
+    used = set(re.findall(r"(?<![.>\w])[A-Za-z]\w*", code))
+    opening = [f"    (void){each.name};" for each in interface.parameters if each.name not in used]
+    for datum in [datum for datum in interface.locals if datum.name in used]:
+        opening.append(f"    {datum.declaration()} = {{0}};")
+        opening += [f"    (void){datum.name};"] * (not _is_read(datum.name, code))
+
+    has_floats = any(
+        isinstance(value.type, FloatType) for each in function.instructions() for value in (each, *each.operands)
+    )
+    headers = ["float.h"] * has_floats + ["math.h"] * (not used.isdisjoint(support.math_names))
+    sections = [
+        banner(interface, "The C form of"),
+        "\n".join([f'#include "{interface.name}.h"', *(f"#include <{name}>" for name in headers)]),
+        _INTEGER_RULES + f"\n{_FLOAT_RULES}" * has_floats,
+        *(
+            f"static const {datum.declaration()} = {datum.initializer(value)};"
+            for datum, value in interface.tables
+            if datum.name in used
+        ),
+        *support.definitions(code),
+        "\n".join([prototype(interface, restrict=not interface.example.overlaps), "{", *opening, body, "}"]),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _is_read(name: str, code: str) -> bool:
+    """Compilers warn of an array that is only stored to."""
+    return bool(re.search(rf"[^\s\w][ ]*{name}\b", code))
+
+
+def _places(interface: Interface) -> dict[Value, Place]:
+    return {datum.root: datum.place for datum in interface.data}
+
+
+def _adopt_tables(interface: Interface) -> None:
+    """Those that the front end has made, for a tuple or a math function."""
+    for variable in interface.example.translation.module.variables.values():
+        if isinstance(variable.initializer, ConstAggregate) and isinstance(variable.content_type, ArrayType):
+            number, items = Number(c_type(variable.content_type.element)), variable.initializer.elements
+            values = [
+                item.value if isinstance(item, ConstFloat) else item.signed
+                for item in items
+                if isinstance(item, ConstInt | ConstFloat)
+            ]
+            datum = Datum(interface.names.claim("table"), number, (len(values),), variable)
+            interface.data.append(datum)
+            interface.tables.append((datum, np.array(values, number.dtype)))
