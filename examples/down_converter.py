@@ -1,11 +1,13 @@
 """A bit-true digital down-converter: oscillator, mixer, CIC decimator, FIR, biquad and gain loop.
 
-It picks a weak carrier out of 12-bit samples and levels it. With APyTypes installed, the script checks every bit
-against the model in down_converter_apytypes.py and compares their speed.
+It picks a weak carrier out of a stream of 12-bit samples and levels it. Each stage keeps its state in a dataclass, so
+the stream may be cut into blocks anywhere. With APyTypes installed, the script checks every bit against the model in
+down_converter_apytypes.py and compares their speed.
 """
 
 import importlib.util
 import timeit
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,69 +21,80 @@ Acc = lw.Q(10, 30)
 Coefficient = lw.Q(2, 14)
 Vector = lw.Q(3, 17, overflow="wrap")  # room for CORDIC's gain of 1.65
 Gain = lw.UQ(6, 18)
+IQ, IntegratorIQ, AccIQ = lw.Complex(Sample), lw.Complex(Integrator), lw.Complex(Acc)
 
 DECIMATION = 8
 ROTATIONS = 12
 LEVEL = Vector(0.8)
 
-TURN = 2 * np.pi * np.arange(1024) / 1024
-COSINE, SINE = Sample.array(np.cos(TURN)), Sample.array(np.sin(TURN))
+OSCILLATOR = IQ.array(np.exp(-2j * np.pi * np.arange(1024) / 1024))
 TAPS = Sample.array(0.25 * np.sinc(0.25 * np.arange(-15, 16)) * np.hamming(31))
 SECTION = Coefficient.array([0.0675, 0.1349, 0.0675, 1.1430, -0.4128])  # b0, b1, b2, -a1, -a2
 
 
-@lw.jit
-def mix(x, step):
-    i, q = Sample.zeros(len(x)), Sample.zeros(len(x))
-    phase = Phase(0)
-    for n in range(len(x)):
-        angle = phase.bits(31, 22).raw
-        i[n] = x[n] * COSINE[angle]
-        q[n] = -x[n] * SINE[angle]
-        phase += step
-    return i, q
+@dataclass
+class Mixer:
+    step: lw.Fixed  # in turns for each sample
+    phase: lw.Fixed = Phase(0)
+
+    def push(self, x):
+        angle = self.phase.bits(31, 22).raw
+        self.phase += self.step
+        return IQ(x * OSCILLATOR[angle])
 
 
-@lw.jit
-def cic(x):
-    y = Sample.zeros(len(x) // DECIMATION)
-    sum1 = sum2 = sum3 = last1 = last2 = last3 = Integrator(0)
-    for m in range(len(y)):
-        for k in range(DECIMATION):
-            sum1 += x[m * DECIMATION + k]
-            sum2 += sum1
-            sum3 += sum2
-        comb1 = Integrator(sum3 - last1)
-        comb2 = Integrator(comb1 - last2)
-        y[m] = Integrator(comb2 - last3) / DECIMATION**3
-        last1, last2, last3 = sum3, comb1, comb2
-    return y
+@dataclass
+class Cic:
+    sums: tuple = (IntegratorIQ(0),) * 3
+    delayed: tuple = (IntegratorIQ(0),) * 3
+
+    def push(self, z):
+        first, second, third = self.sums
+        first += z
+        second += first
+        third += second
+        self.sums = first, second, third
+
+    def output(self):
+        """To be taken after every DECIMATION samples."""
+        comb1 = IntegratorIQ(self.sums[2] - self.delayed[0])
+        comb2 = IntegratorIQ(comb1 - self.delayed[1])
+        comb3 = IntegratorIQ(comb2 - self.delayed[2])
+        self.delayed = self.sums[2], comb1, comb2
+        return IQ(comb3 / DECIMATION**3)
 
 
-@lw.jit
-def fir(x, taps):
-    y = Sample.zeros(len(x) - len(taps) + 1)
-    for n in range(len(y)):
-        acc = Acc(0)
-        for k in range(len(taps)):
-            acc += x[n + k] * taps[k]
-        y[n] = acc
-    return y
+@dataclass
+class Fir:
+    """Each sample is stored twice, so that the latest ones always lie side by side."""
+
+    history: lw.FixedArray = field(default_factory=lambda: IQ.zeros(2 * len(TAPS)))
+    newest: int = 0
+
+    def push(self, z):
+        self.newest = (self.newest or len(TAPS)) - 1
+        self.history[self.newest] = self.history[self.newest + len(TAPS)] = z
+        acc = AccIQ(0)
+        for k in range(len(TAPS)):
+            acc += self.history[self.newest + k] * TAPS[k]
+        return IQ(acc)
 
 
-@lw.jit
-def biquad(x, c):
-    y = Sample.zeros(len(x))
-    x1 = x2 = y1 = y2 = Sample(0)
-    for n in range(len(x)):
-        y[n] = c[0] * x[n] + c[1] * x1 + c[2] * x2 + c[3] * y1 + c[4] * y2
-        x1, x2, y1, y2 = x[n], x1, y[n], y1
-    return y
+@dataclass
+class Biquad:
+    inputs: tuple = (IQ(0), IQ(0))
+    outputs: tuple = (IQ(0), IQ(0))
+
+    def push(self, x):
+        (x1, x2), (y1, y2), c = self.inputs, self.outputs, SECTION
+        y = IQ(c[0] * x + c[1] * x1 + c[2] * x2 + c[3] * y1 + c[4] * y2)
+        self.inputs, self.outputs = (x, x1), (y, y1)
+        return y
 
 
-def magnitude(i, q):
+def magnitude(z):
     """CORDIC: turns the vector onto the real axis by shifts and adds."""
-    x, y = Vector(abs(i)), Vector(q)
+    x, y = Vector(abs(z.real)), Vector(z.imag)
     for k in range(ROTATIONS):
         dx, dy = y >> k, x >> k
         if y < 0:
@@ -93,19 +106,42 @@ def magnitude(i, q):
     return x
 
 
-@lw.jit
-def level(i, q):
-    out = Sample.zeros((len(i), 2))
-    gain = Gain(1)
-    for n in range(len(i)):
-        out[n, 0], out[n, 1] = i[n] * gain, q[n] * gain
-        gain += (LEVEL - magnitude(out[n, 0], out[n, 1])) / 16
-    return out
+@dataclass
+class Leveler:
+    gain: lw.Fixed = Gain(1)
+
+    def push(self, z):
+        leveled = IQ(z * self.gain)
+        self.gain += (LEVEL - magnitude(leveled)) / 16
+        return leveled
+
+
+@dataclass
+class DownConverter:
+    mixer: Mixer
+    cic: Cic = field(default_factory=Cic)
+    fir: Fir = field(default_factory=Fir)
+    biquad: Biquad = field(default_factory=Biquad)
+    leveler: Leveler = field(default_factory=Leveler)
+    waiting: int = 0  # samples since the last output
+
+    @lw.jit
+    def process(self, x):
+        out = IQ.zeros((self.waiting + len(x)) // DECIMATION)
+        count = 0
+        for sample in x:
+            self.cic.push(self.mixer.push(sample))
+            self.waiting += 1
+            if self.waiting == DECIMATION:
+                out[count] = self.leveler.push(self.biquad.push(self.fir.push(self.cic.output())))
+                count += 1
+                self.waiting = 0
+        return out
 
 
 def down_convert(x, step):
-    i, q = (biquad(fir(cic(arm), TAPS), SECTION) for arm in mix(x, step))
-    return level(i, q)
+    """A whole recording, through a new receiver."""
+    return DownConverter(Mixer(step)).process(x)
 
 
 def two_carriers(count):
@@ -120,14 +156,20 @@ def main():
     out = down_convert(x, step)
     ours = min(timeit.repeat(lambda: down_convert(x, step), number=1, repeat=30))
     print(f"{len(x)} samples in, {len(out)} I/Q pairs out, at {len(x) / ours / 1e6:.0f} million samples a second")
-    print(f"the gain loop settles at a magnitude of {np.hypot(*out[-500:].to_float().T).mean():.3f}")
+    print(f"the gain loop settles at a magnitude of {abs(out[-500:].to_complex()).mean():.3f}")
+
+    receiver = DownConverter(Mixer(step))
+    blocks = [receiver.process(x[start : start + 1001]) for start in range(0, len(x), 1001)]
+    assert np.array_equal(np.concatenate(blocks), out)
+    print("the same bits in blocks of 1001 samples")
+
     if importlib.util.find_spec("apytypes") is None:
         print("install apytypes to check the bits against its model")
         return
     import down_converter_apytypes as model
 
-    arguments = [array.to_apytypes() for array in (x, COSINE, SINE, TAPS, SECTION)]
-    assert np.array_equal(out, Sample.array(model.down_convert(step.raw, *arguments)))
+    arguments = [array.to_apytypes() for array in (x, OSCILLATOR.real, OSCILLATOR.imag, TAPS, SECTION)]
+    assert np.array_equal(out.raw, Sample.array(model.down_convert(step.raw, *arguments)).raw)
     theirs = min(timeit.repeat(lambda: model.down_convert(step.raw, *arguments), number=1, repeat=3))
     print(f"the same bits as the APyTypes model, {theirs / ours:.0f} times as fast")
 

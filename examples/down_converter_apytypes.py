@@ -8,10 +8,10 @@ def to_sample(x):
     return x.cast(1, 15, QuantizationMode.RND_CONV, OverflowMode.SAT)
 
 
-def mix(x, step, cosine, sine):
+def mix(x, step, real, imag):
     angles = (np.arange(len(x), dtype=np.uint32) * np.uint32(step)) >> 22
-    waves = (APyFixedArray(table.to_bits(numpy=True).view(np.int16)[angles], 1, 15) for table in (cosine, sine))
-    return to_sample(x * next(waves)), to_sample(-x * next(waves))
+    waves = (APyFixedArray(table.to_bits(numpy=True).view(np.int16)[angles], 1, 15) for table in (real, imag))
+    return to_sample(x * next(waves)), to_sample(x * next(waves))
 
 
 def cic(x):
@@ -26,7 +26,7 @@ def cic(x):
 
 
 def fir(x, taps):
-    return to_sample(x.convolve(taps[::-1], mode="valid"))
+    return to_sample(x.convolve(taps)[: len(x)])
 
 
 def biquad(x, section):
@@ -61,6 +61,6 @@ def level(i, q):
     return APyFixedArray(out, 1, 15)
 
 
-def down_convert(step, x, cosine, sine, taps, section):
-    i, q = (biquad(fir(cic(arm), taps), section) for arm in mix(x, step, cosine, sine))
+def down_convert(step, x, real, imag, taps, section):
+    i, q = (biquad(fir(cic(arm), taps), section) for arm in mix(x, step, real, imag))
     return level(i, q)

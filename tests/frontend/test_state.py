@@ -204,6 +204,118 @@ def test_a_field_that_prange_assigns():
     agrees(total, Box(np.int64(0)), np.arange(100_000), calls=1)
 
 
+def test_prange_leaves_the_last_value_in_a_field():
+    def last(box, x):
+        for n in lw.prange(len(x)):
+            x[n] = box.value = n * n % 7
+
+    agrees(last, Box(0), np.zeros(300_000, int), calls=1)
+
+
+def slide(box, x):
+    joined = np.concatenate((box.value, x))
+    box.value = joined[-3:]
+    return joined
+
+
+def double_buffer(box, other):
+    for _ in range(3):
+        other.value[0] = box.value[1] + 1
+        box.value, other.value = other.value, box.value
+
+
+def regrow(box, x):
+    for sample in x:
+        box.value = box.value[::-1] + sample
+        scratch = np.full(len(box.value), -1.0)
+        x[0] = scratch.sum() + box.value[0]
+    return box.value, x[99]
+
+
+def store_through(box, x):
+    for sample in RAMP:
+        box.value[0] += sample
+        box.value = x
+
+
+@pytest.mark.parametrize("function", [slide, regrow, store_through])
+def test_an_array_field_is_rebound(function):
+    agrees(function, Box(np.zeros(3)), RAMP.copy())
+
+
+def test_array_fields_are_swapped():
+    arrays = RAMP.copy(), -RAMP
+    agrees(double_buffer, Box(arrays[0]), Box(arrays[1]))
+    agrees(double_buffer, Box(arrays[0]), Box(arrays[0]))
+    agrees(double_buffer, *[Box(arrays[0])] * 2)
+    boxes = Box(arrays[0]), Box(arrays[1])
+    lw.jit(double_buffer)(*boxes)
+    assert boxes[0].value is arrays[1] and boxes[1].value is arrays[0]
+
+
+def test_a_rebound_array_stays_read_only():
+    with pytest.raises(ValueError, match="read-only"):
+        lw.jit(store_through)(Box(np.zeros(3)), np.broadcast_to(1.0, 3))
+
+
+def test_a_recursive_function_assigns_fields():
+    def descend(box, depth):
+        box.value = box.value * 2
+        if depth:
+            descend(box, depth - 1)
+        return (box.value + np.ones(2)).sum()
+
+    agrees(descend, Box(1), 3)
+    agrees(descend, Box(np.ones(2)), 3)
+
+
+def test_a_captured_instance_is_state():
+    def make():
+        smoother, box = Smoother(), Box(1)
+
+        def step(given, x):
+            given.value += 1
+            return smoother.push(x) + box.value, smoother.count
+
+        return step, box
+
+    (theirs, their_box), (ours, our_box) = make(), make()
+    kernel = lw.jit(ours)
+    for _ in range(3):
+        assert kernel(our_box, 2.0) == theirs(their_box, 2.0)
+        assert kernel(Box(1), 2.0) == theirs(Box(1), 2.0)
+
+
+def test_an_attribute_that_hides_the_class_s_is_seen():
+    smoother = Smoother()
+    agrees(Smoother.run, smoother, RAMP, np.zeros(8))
+    smoother.LIMIT = 2
+    agrees(Smoother.run, smoother, RAMP, np.zeros(8))
+
+
+def test_an_unused_label_costs_no_compile(monkeypatch):
+    @dataclass
+    class Channel:
+        name: str
+        value: float = 0.0
+
+    kernel = lw.jit(accumulate)
+    kernel(Channel("left"), RAMP)
+    monkeypatch.setattr("lanewise.pipeline.translate", None)
+    assert kernel(Channel("right"), RAMP) == 36
+
+
+def test_cached_code_serves_until_a_method_changes(monkeypatch, tmp_path):
+    monkeypatch.setenv("LANEWISE_CACHE_DIR", str(tmp_path))
+    arguments = Cascade(Integrator(), ()), Q15.array(np.sin(RAMP))
+    agrees(Cascade.run.py_func, *arguments)
+    with monkeypatch.context() as patch:
+        patch.setattr("lanewise.pipeline.translate", None)
+        agrees(Cascade.run.py_func, *arguments)
+    monkeypatch.setattr(Integrator, "__call__", lambda self, sample: Q15(-sample))
+    agrees(Cascade.run.py_func, *arguments)
+
+
 def replace(box, value):
     box.value = value
 
@@ -215,7 +327,8 @@ def widen(box):
 @pytest.mark.parametrize(
     ("function", "arguments", "phrase"),
     [
-        (replace, (Box(RAMP), RAMP), "can't replace the array"),
+        (replace, (Box(RAMP), RAMP.astype(int)), "can't be given a 1-D int64 array"),
+        (replace, (Box(Box()), Box()), "holds a Box"),
         (replace, (Box(None), 1.0), "holds None"),
         (replace, (Box([]), 1.0), "no field `value` that a kernel can use"),
         (replace, (Box(0), Q15(0)), "would make it Q(1, 15)"),

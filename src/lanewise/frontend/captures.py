@@ -15,7 +15,7 @@ from lanewise.frontend.signatures import Signature
 from lanewise.frontend.translation import Capture
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
-from lanewise.numeric.kinds import ArrayKind, ListKind, kind_of
+from lanewise.numeric.kinds import ArrayKind, ListKind, RecordKind, is_record, kind_of
 
 # Nobody rebinds the attributes of these, so reading them needs no guard.
 _STABLE_PACKAGES = ("builtins", "math", "cmath", "numpy", "lanewise")
@@ -49,7 +49,7 @@ class Captures:
         if path is None or (_is_stable(holder) and not is_exception and not is_module):
             return self.lift(e, found, None)
         path = (*path, step)
-        if path in self._variable or _is_array(found):
+        if self._must_pass(found, path) or (path in self._variable and not is_record(found)):
             value = self._pass(e, found, path)
         else:
             self.records.append(Capture(path, found, None))
@@ -67,8 +67,12 @@ class Captures:
         if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
             items = [self.lift(e, item, path and (*path, ("item", index))) for index, item in enumerate(value)]
             return Tuple(items, type(value))
-        if path is not None and _is_array(value):
+        if path is not None and self._must_pass(value, path):
             return self._pass(e, value, path)
+        if path is not None and is_record(value):
+            from lanewise.frontend.records import CapturedRecord
+
+            return CapturedRecord(self._signature.instances(), value, path)
         if is_fixed_point(value):
             from lanewise.frontend import fixed
 
@@ -85,16 +89,21 @@ class Captures:
             return NotImplemented if any(item is NotImplemented for item in items) else tuple(items)
         return value.constant if isinstance(value, Scalar) and value.constant is not None else NotImplemented
 
+    def _must_pass(self, value: object, path: Path) -> bool:
+        return _is_array(value) or path in self._signature.lessons.instances
+
     def _pass(self, e: Emitter, found: object, path: Path) -> Value:
         try:
             kind = kind_of(found)
         except CompileError as error:
+            if not self._must_pass(found, path):
+                raise NeededAsConstant(path) from None
             raise e.error(error.cause, error.fix) from None
         except OverflowError:
             raise NeededAsConstant(path) from None
         self.records.append(Capture(path, found, kind))
         value = self._signature.receive(e, str(path[-1][1]), kind, path)
-        pending = [] if isinstance(kind, ArrayKind | ListKind) else [value]
+        pending = [] if isinstance(kind, ArrayKind | ListKind | RecordKind) else [value]
         for each in pending:
             self._passed[each] = path
             pending += each.items if isinstance(each, Tuple) else ()

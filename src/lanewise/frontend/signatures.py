@@ -39,10 +39,18 @@ if TYPE_CHECKING:
 _SLOT = 8
 
 
+class Lessons:
+    """What earlier translations of a kernel have learned about its state."""
+
+    def __init__(self) -> None:
+        self.cell_forms: dict[Hashable, Form] = {}
+        self.instances: set[Path] = set()  # captured ones, which must be passed
+
+
 class Signature:
     """Adds arguments to a function as the need for them turns up."""
 
-    __slots__ = ("cell_forms", "function", "lists", "overlapping", "owners", "records")
+    __slots__ = ("function", "lessons", "lists", "overlapping", "owners", "records")
 
     def __init__(self, function: Function, overlapping: bool) -> None:
         self.function = function
@@ -50,7 +58,13 @@ class Signature:
         self.owners: list[Owner] = []  # of the arrays, in order
         self.lists: list[List] = []
         self.records: Records | None = None
-        self.cell_forms: dict[Hashable, Form] = {}  # what earlier translations have learned of assigned fields
+        self.lessons = Lessons()
+
+    def instances(self) -> Records:
+        from lanewise.frontend.records import Records
+
+        self.records = self.records or Records(self)
+        return self.records
 
     def receive(self, e: Emitter, name: str, kind: Kind, path: Path) -> Value:
         """Add the arguments for a value of this kind. It can be used anywhere in the function."""
@@ -95,10 +109,7 @@ class Signature:
             self.lists.append(received(e, kind, path, self._argument(PTR, name)))
             return self.lists[-1]
         if isinstance(kind, RecordKind):
-            from lanewise.frontend.records import Records
-
-            self.records = self.records or Records(self)
-            return self.records.receive(e, name, kind, path)
+            return self.instances().receive(e, name, kind, path)
         if isinstance(kind, FixedKind):
             from lanewise.frontend import fixed
 

@@ -18,12 +18,12 @@ from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Variables, not_none
 from lanewise.frontend.paths import Path
 from lanewise.frontend.scalars import NotReal
-from lanewise.frontend.signatures import Signature
+from lanewise.frontend.signatures import Lessons, Signature
 from lanewise.frontend.source import Definition
 from lanewise.frontend.statements import run_function
 from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names, syntax_of
 from lanewise.frontend.translation import SourceLoop, Translation
-from lanewise.frontend.values import Form, Known, Value
+from lanewise.frontend.values import Known, Value
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.types import VOID
@@ -61,11 +61,11 @@ def translate(
     syntax = syntax_of(definition.function)
     eager: set[ast.AST] = set()
     lists: dict[Hashable, Contents] = {}
-    cell_forms: dict[Hashable, Form] = {}
+    lessons = Lessons()
     while True:
         translator = Translator(syntax, variable, overlapping, has_fma)
         translator.eager, translator.has_numpy, translator.observer = eager, has_numpy, observer
-        translator.lists, translator.signature.cell_forms = lists, cell_forms
+        translator.lists, translator.signature.lessons = lists, lessons
         try:
             return translator.translate(definition, kinds)
         except TranslateAgain:
@@ -106,13 +106,14 @@ class Translator(Emitter):
             result = signature.give(self, self._run(frame, node))
         except Diverged:
             result = signature.give_nothing()
+        cells = signature.records.finish(self) if signature.records else []
         written = [owner.written for owner in signature.owners]
         loops = list(self.loops.values())
         translation = Translation(
             self.module, signature.function, result, self.captures.records, written, loops, self.raises, self.warnings
         )
         translation.lists = [ListKind(each.contents.kind(self)) for each in signature.lists]
-        translation.cells = signature.records.finish(self, signature.function) if signature.records else []
+        translation.cells, translation.unused_fields = cells, signature.records.unused() if signature.records else set()
         translation.callees = self.recursion.finish(self, signature.function) if self.recursion else []
         return translation
 
@@ -209,7 +210,7 @@ class Translator(Emitter):
 
             self.recursion = self.recursion or Recursion()
             if self.signature.records:
-                self.signature.records.forget()
+                self.signature.records.cells.forget()
             return self.recursion.call(self, (node, frame.function, frame.parent), frame.variables, body)
         except CompileError as error:
             if not is_library:

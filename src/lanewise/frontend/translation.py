@@ -45,7 +45,7 @@ class Capture:
 
 
 class Cell:
-    """The memory for a field that the kernel assigns, laid out as a result of `kind`.
+    """The memory for a field that the kernel assigns, laid out as a result of `kind`, with one more word for an array.
 
     Instances are numbered in the order of their parts. The last cell is followed by the address of a byte, which the
     kernel sets once it has filled them all with the fields' first values.
@@ -81,6 +81,7 @@ class Translation:
         "module",
         "raises",
         "result",
+        "unused_fields",
         "warnings",
         "written",
     )
@@ -114,3 +115,5 @@ class Translation:
         # For each list among the IR arguments: its kind once the kernel has stored to it.
         self.lists: list[ListKind] = []
         self.cells: list[Cell] = []
+        # Each by its instance's number and its name.
+        self.unused_fields: set[tuple[int, str]] = set()

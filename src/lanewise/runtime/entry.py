@@ -34,7 +34,7 @@ def add_entry(
         code.hand_over(EntryState.NEXT)
 
     code.require(code.op(ops.AND, code.test("eq", code.given, len(kinds)), code.test("eq", code.keywords, 0)), miss)
-    unboxer = Unboxer(code, objects, miss)
+    unboxer = Unboxer(code, objects, miss, translation.unused_fields)
     for index, kind in enumerate(kinds):
         unboxer.unbox(code.get(PTR, code.values, WORD * index), kind)
     captured = [capture.kind for capture in translation.captures if capture.kind is not None]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lanewise.frontend.translation import Cell
 from lanewise.ir.types import I8, I32, I64, PTR, VOID
 from lanewise.ir.values import Value, null
-from lanewise.numeric.kinds import ArrayKind, RecordKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, ConstantKind, RecordKind, TupleKind
 from lanewise.runtime.boxing import Boxer, result_words
 from lanewise.runtime.unboxing import ArrayArgument, Objects, Unboxer
 from lanewise.runtime.vectorcall import Vectorcall
@@ -22,7 +22,7 @@ class Instance(NamedTuple):
 
 
 def unbox_fields(unboxer: Unboxer, value: Value, kind: RecordKind, names: Sequence[Value]) -> None:
-    code = unboxer.code
+    code, number = unboxer.code, len(unboxer.instances)
     unboxer.instances.append(Instance(kind, value, dict(zip(kind.names, names, strict=True))))
     if kind.dict_size is not None:
         attributes = code.invoke(PTR, "PyObject_GenericGetDict", value, null())
@@ -31,7 +31,10 @@ def unbox_fields(unboxer: Unboxer, value: Value, kind: RecordKind, names: Sequen
         size = code.invoke(I64, "PyDict_Size", attributes)
         code.invoke(VOID, "Py_DecRef", attributes)
         code.require(code.test("eq", size, kind.dict_size), unboxer.miss)
-    for name, item in zip(names, kind.items, strict=True):
+    for label, name, item in zip(kind.names, names, kind.items, strict=True):
+        if isinstance(item, ConstantKind) and (number, label) in unboxer.unused_fields:
+            unboxer.objects.skip([item])  # or else each channel's name, say, would cost a compile
+            continue
         content = code.invoke(PTR, "PyObject_GenericGetAttr", value, name)
         with code.when(code.test("eq", content, 0), rarely=True):
             code.invoke(VOID, "PyErr_Clear")
@@ -65,7 +68,8 @@ class Cells:
         """Each cell, which is an earlier one if that is of the same field, and then the flag that they are filled."""
         code = self.code
         for cell in self.cells:
-            address, instance = code.stack(result_words(cell.kind)), self.instances[cell.instance]
+            address = code.stack(result_words(cell.kind) + isinstance(cell.kind, ArrayKind))
+            instance = self.instances[cell.instance]
             for earlier, its_address in zip(self.cells, self.addresses, strict=False):
                 other = self.instances[earlier.instance]
                 if earlier.field == cell.field and other.kind == instance.kind:

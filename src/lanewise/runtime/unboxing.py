@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -62,9 +62,12 @@ def scalar_type(kind: ScalarKind | FixedKind) -> Type:
 class Unboxer:
     """Goes to `miss` for an object of any other kind."""
 
-    def __init__(self, code: Vectorcall, objects: Objects, miss: Block) -> None:
+    def __init__(
+        self, code: Vectorcall, objects: Objects, miss: Block, unused_fields: Container[tuple[int, str]] = ()
+    ) -> None:
         self.code = code
         self.objects = objects
+        self.unused_fields = unused_fields
         self.miss = miss
         self.parts: list[Value] = []
         self.arrays: list[ArrayArgument] = []

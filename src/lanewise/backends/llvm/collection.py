@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.analysis.loops import Loops
 from lanewise.backends.llvm.frame import COLLECT, WORD
 from lanewise.ir import ops
-from lanewise.ir.annotations import RECURSIVE
+from lanewise.ir.annotations import ARRAY_CELL, RECURSIVE
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr, Module
@@ -37,11 +37,13 @@ def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
                     roots.append(root)
 
     entry = Builder(function.entry, before=function.entry.instructions[0])
-    pointers = entry.alloca(array(PTR, max(map(len, live.values()))), WORD)
+    cells = [each for each in function.arguments if each.name.endswith(ARRAY_CELL)]
+    pointers = entry.alloca(array(PTR, len(cells) + max(map(len, live.values()))), WORD)
     collect = module.declare(COLLECT, VOID, (PTR, PTR, I64, PTR))
     oldest = entry.load(PTR, frame, WORD) if is_recursive else null()  # only its callers know which of theirs they need
     for allocation, roots in live.items():
         builder = Builder.ahead_of(allocation)
+        roots += [builder.load(PTR, cell, WORD) for cell in cells]
         for index, root in enumerate(roots):
             builder.store(root, builder.gep(PTR, pointers, i64(index)), WORD)
         builder.call(VOID, collect, frame, pointers, i64(len(roots)), oldest)
