@@ -20,7 +20,7 @@ from lanewise.frontend.translation import Cell
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Value
 from lanewise.ir import values as ir
-from lanewise.ir.annotations import ARRAY_CELL
+from lanewise.ir.annotations import ARRAY_CELL, CELL
 from lanewise.ir.instructions import Block, Function
 from lanewise.ir.types import I8, PTR, Type
 from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, TupleKind
@@ -66,7 +66,7 @@ class Field:
         self.key = key
         self.first = first
         self.is_used = False
-        self.cell = ir.Argument(PTR, name + (ARRAY_CELL if isinstance(first, ArrayLike) else ".cell"), not is_shared)
+        self.cell = ir.Argument(PTR, name + (ARRAY_CELL if isinstance(first, ArrayLike) else CELL), not is_shared)
         # Until the end of one block, its value is known as it was given, ahead of any conversion to the cell's form.
         self.latest = first
         self.known_in: Block | None = None if is_shared else cells.function.entry

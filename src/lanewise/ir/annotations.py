@@ -11,7 +11,8 @@ from lanewise.ir.values import Value
 # Names that the front end writes and a back end reads.
 PRINT = "lanewise_output_print"  # (description, values): may fail, with Python's exception set
 RECURSIVE = '"recursive"'  # the attribute of each function that may call itself
-ARRAY_CELL = ":array"  # ends the name of an argument whose first word is the address of an array that is in use
+CELL = ":cell"  # ends the name of an argument that is the memory for an assigned field
+ARRAY_CELL = f":array{CELL}"  # and of one whose first word is the address of an array
 
 
 class CallSite(NamedTuple):

@@ -1,11 +1,11 @@
-"""Effects of a `prange` loop that only running it in order keeps: what it prints, and how a list grows."""
+"""Effects of a `prange` loop that only running it in order keeps: what it prints, and what lists and fields hold."""
 
 from __future__ import annotations
 
 from lanewise.analysis.alias import underlying_objects
 from lanewise.analysis.loops import Loop
 from lanewise.ir import ops
-from lanewise.ir.annotations import PRINT
+from lanewise.ir.annotations import CELL, PRINT
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
 from lanewise.ir.values import Value
@@ -21,6 +21,9 @@ def refuse_ordered_effects(loop: Loop) -> None:
             instructions += instr.callee.instructions()
     if any(callee.name == PRINT for callee in callees):
         raise Serial("it prints")
+    addresses = (instr.operands[1] for instr in instructions if instr.op is ops.STORE)
+    if any(getattr(each, "name", "").endswith(CELL) for address in addresses for each in underlying_objects(address)):
+        raise Serial("it assigns to a field, which iterations share; a local variable can hold a sum")
     made_here = {instr for instr in instructions if instr.op is ops.ALLOCATE}
     for header in filter(None, map(_list_given_room, instructions)):
         if not made_here.issuperset(underlying_objects(header)):

@@ -44,8 +44,8 @@ def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
     for allocation, roots in live.items():
         builder = Builder.ahead_of(allocation)
         roots += [builder.load(PTR, cell, WORD) for cell in cells]
-        for index, root in enumerate(roots):
-            builder.store(root, builder.gep(PTR, pointers, i64(index)), WORD)
+        for index, pointer in enumerate(roots):
+            builder.store(pointer, builder.gep(PTR, pointers, i64(index)), WORD)
         builder.call(VOID, collect, frame, pointers, i64(len(roots)), oldest)
 
 
