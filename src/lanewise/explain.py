@@ -40,10 +40,14 @@ class LoopReport(NamedTuple):
         parallel = loop.parallel and best is not None and origin not in in_order
         return cls(origin.line, vectorized, lanes, reason, parallel, origin.file, origin.function)
 
+    @property
+    def outcome(self) -> str:
+        vectors = f"vectorized, {self.lanes} lanes" if self.vectorized else "not vectorized"
+        return f"on threads, {vectors}" if self.parallel else vectors
+
     def __str__(self) -> str:
         source = linecache.getline(self.file, self.line).strip()
-        outcome = f"vectorized, {self.lanes} lanes" if self.vectorized else "not vectorized"
-        summary = ("on threads, " if self.parallel else "") + outcome + (f": {self.reason}" if self.reason else "")
+        summary = self.outcome + (f": {self.reason}" if self.reason else "")
         wrapped = textwrap.fill(summary, _WIDTH, initial_indent=" " * 4, subsequent_indent=" " * 6)
         return f"  line {self.line}: {source}\n{wrapped}"
 
@@ -59,14 +63,14 @@ class Explanation:
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Writes the full report as one file, which needs no network."""
-        from lanewise.report.page import explanation_page
+        from lanewise.report.page import page
 
-        Path(path).write_text(explanation_page(self), encoding="utf-8")
+        Path(path).write_text(page(self.origin), encoding="utf-8")
 
     def _repr_html_(self) -> str:
-        from lanewise.report.page import explanation_page, inline
+        from lanewise.report.page import inline
 
-        return inline(explanation_page(self))
+        return inline(self.origin)
 
     def __repr__(self) -> str:
         lines = [f"{self.signature}, for {self.processor}"]

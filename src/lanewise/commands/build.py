@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -38,8 +37,4 @@ def _build(source: str, spellings: Sequence[str], target: str, folder: str) -> l
         module = parse_module(Path(source).read_text(encoding="utf-8-sig", errors="surrogateescape"), source)
         return export_module(module, Path(source).stem, folder, target)
     kernel, arguments = load(source, spellings)
-    try:
-        inspect.signature(kernel.py_func).bind(*arguments)
-    except TypeError as error:
-        raise ValueError(f"{error}. After {source}, give {ARGUMENTS_HELP}") from None
     return kernel.export(folder, *arguments, target=target)

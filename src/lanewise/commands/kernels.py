@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import runpy
 import sys
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -29,7 +31,8 @@ def load(reference: str, spellings: Sequence[str]) -> tuple[Kernel[..., Any], li
         raise ValueError(f"name the kernel too, as in {reference}:KERNEL")
     sys.path.insert(0, str(Path(file).resolve().parent))
     names = runpy.run_path(file, run_name=Path(file).stem)
-    found = names.get(name)
+    outermost, *attributes = name.split(".")  # a method is named as Class.method
+    found = reduce(lambda holder, attribute: getattr(holder, attribute, None), attributes, names.get(outermost))
     if not isinstance(found, Kernel | FunctionType):
         kernels = [key for key, value in names.items() if isinstance(value, Kernel)]
         raise ValueError(f"{file} has no kernel {name!r}; its kernels are: {', '.join(kernels) or 'none'}")
@@ -42,7 +45,13 @@ def load(reference: str, spellings: Sequence[str]) -> tuple[Kernel[..., Any], li
         "UQ": lanewise.UQ,
     }
     scope |= {"np": np, "lw": lanewise, **names}
-    return found if isinstance(found, Kernel) else jit(found), [_argument(text, scope) for text in spellings]
+    kernel = found if isinstance(found, Kernel) else jit(found)
+    arguments = [_argument(text, scope) for text in spellings]
+    try:
+        inspect.signature(kernel.py_func).bind(*arguments)
+    except TypeError as error:
+        raise ValueError(f"{error}. After {reference}, give {ARGUMENTS_HELP}") from None
+    return kernel, arguments
 
 
 def _argument(text: str, scope: dict[str, Any]) -> object:

@@ -8,7 +8,11 @@ from collections.abc import Sequence
 from importlib import import_module
 
 # Each of these is a module with a `main` that reads its own arguments.
-_SEPARATE = {"opt": "optimize LLVM text", "build": "export a kernel or LLVM text for another target"}
+_SEPARATE = {
+    "explain": "say what is done with a kernel's loops, as text or HTML",
+    "opt": "optimize LLVM text",
+    "build": "export a kernel or LLVM text for another target",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -18,11 +18,12 @@ FunctionNode = ast.FunctionDef | ast.Lambda
 class Syntax:
     """A function's tree, and the file that it is from."""
 
-    __slots__ = ("filename", "lines", "node")
+    __slots__ = ("filename", "lines", "node", "qualified_name")
 
-    def __init__(self, node: FunctionNode, filename: str, lines: list[str]) -> None:
+    def __init__(self, node: FunctionNode, code: CodeType, lines: list[str]) -> None:
         self.node = node
-        self.filename = filename
+        self.filename = code.co_filename
+        self.qualified_name = code.co_qualname
         self.lines = lines
 
     def error(self, node: ast.expr | ast.stmt, cause: str, fix: str | None) -> CompileError:
@@ -59,13 +60,13 @@ def _search(function: FunctionType) -> Syntax:
         # Parsing the function alone is much faster than parsing its file, and is nearly always enough.
         for node in _functions(_excerpt(lines, code), code):
             if _compiles_to(node, code, modules) or _compiles_to(node, code, []):
-                return Syntax(node, code.co_filename, lines)
+                return Syntax(node, code, lines)
     for lines in texts:
         tree = _parse("".join(lines))
         imported = list(_imported_names(tree))
         for node in _functions(tree, code):
             if _compiles_to(node, code, imported) or _compiles_to(node, code, []):
-                return Syntax(node, code.co_filename, lines)
+                return Syntax(node, code, lines)
     if texts and not code.co_filename.startswith("<st"):  # <string> and <stdin> name many programs
         cause, fix = "has changed since it was imported", "reload its module, or start Python again"
     else:

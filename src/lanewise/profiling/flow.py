@@ -41,7 +41,7 @@ class Flow:
         return self._formula([(source, target)])
 
     def block(self, block: Block) -> Formula:
-        return self._formula([(block, target) for target in block.successors or [None]])
+        return self._formula([(block, target) for target in block.successors] or [(block, None)])
 
     def _formula(self, edges: Iterable[Edge]) -> Formula:
         total: Counter[Edge] = Counter()

@@ -8,11 +8,10 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import NamedTuple
 
-from lanewise.frontend.syntax import syntax_of
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Module
 from lanewise.ir.values import ConstInt
-from lanewise.profiling.places import Places
+from lanewise.profiling.places import source_of
 from lanewise.profiling.profile import Profile
 from lanewise.profiling.records import Source
 from lanewise.profiling.trail import Trail
@@ -34,9 +33,9 @@ class Guidance(NamedTuple):
             profile = Profile.load(profile)
         if not isinstance(profile, Profile):
             raise TypeError(f"`profile` takes a lw.Profile or the path of a saved one, not a {type(profile).__name__}")
-        source = Places(syntax_of(function)).source
+        source = source_of(function)
         if source.digest != profile.source.digest:
-            raise ValueError(_refusal(profile.source.name, function.__name__))
+            raise ValueError(_refusal(profile.source.name, source.name))
         counts: dict[Source, list[Counts]] = defaultdict(list, {each: [] for each in profile.sources})
         for each in profile.conditions:
             outcomes = each.true_count, each.count - each.true_count

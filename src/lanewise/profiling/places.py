@@ -9,8 +9,9 @@ import ast
 import hashlib
 import os
 from collections.abc import Iterator
+from types import FunctionType
 
-from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names
+from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names, syntax_of
 from lanewise.profiling.records import Place, Source
 
 _IGNORED_FIELDS = ("decorator_list", "annotation", "returns", "type_comment", "type_params", "ctx", "kind")
@@ -32,7 +33,7 @@ class Places:
                 self._numbers.setdefault((type(node), *_span(node)), number)
                 self._numbers.setdefault(_span(node), number)  # for a node that the front end has made from it
         self.source = Source(
-            getattr(function, "name", "<lambda>"),
+            syntax.qualified_name.rpartition("<locals>.")[2],  # a method keeps its class
             hashlib.sha256(outline.encode()).hexdigest()[:_DIGEST_LENGTH],
             os.path.basename(syntax.filename),
             function.lineno,
@@ -48,13 +49,17 @@ class Places:
         return Place(self.source, number, node.lineno, excerpt)
 
 
+def source_of(function: FunctionType) -> Source:
+    return Places(syntax_of(function)).source
+
+
 def _span(node: ast.expr | ast.stmt) -> tuple[object, ...]:
     return node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
 
 
 def _preorder(function: FunctionNode) -> Iterator[ast.AST]:
-    pending: list[ast.AST] = [*filter(_matters, function.body)][::-1] if isinstance(function.body, list) else []
-    pending += [function.body] if isinstance(function.body, ast.expr) else []
+    body = function.body if isinstance(function.body, list) else [function.body]
+    pending: list[ast.AST] = [node for node in reversed(body) if _matters(node)]
     while pending:
         node = pending.pop()
         yield node

@@ -100,14 +100,14 @@ class Profile:
         return decode(Path(path).read_bytes(), os.fspath(path))
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
-        from lanewise.report.page import profile_page
+        from lanewise.report.page import page
 
-        Path(path).write_text(profile_page(self), encoding="utf-8")
+        Path(path).write_text(page(self.origin, self), encoding="utf-8")
 
     def _repr_html_(self) -> str:
-        from lanewise.report.page import inline, profile_page
+        from lanewise.report.page import inline
 
-        return inline(profile_page(self))
+        return inline(self.origin, self)
 
     def __reduce__(self) -> tuple[object, ...]:
         from lanewise.profiling.files import decode, encode

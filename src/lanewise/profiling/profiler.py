@@ -7,13 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lanewise.dispatch import Dispatcher
-from lanewise.frontend.syntax import syntax_of
 from lanewise.ir.instructions import Location
 from lanewise.kernel import Kernel
 from lanewise.numeric.kinds import Kind
 from lanewise.pipeline import Optimized
 from lanewise.profiling.instrument import Instruments
-from lanewise.profiling.places import Places
+from lanewise.profiling.places import source_of
 from lanewise.profiling.profile import Profile
 from lanewise.profiling.quantizations import QuantizationTrail
 
@@ -29,12 +28,12 @@ class Profiler:
         self._twin._disabled = False
         self._twin._made_dispatcher = self._dispatcher = _Dispatcher(self._twin)
         self._running = threading.RLock()
-        self._code, self._source = function.__code__, Places(syntax_of(function)).source
+        self._code, self._source = function.__code__, source_of(function)
 
     def run(self, given: Sequence[object], keywords: Mapping[str, object]) -> Profile:
         function, dispatcher = self._twin.definition.function, self._dispatcher
         if function.__code__ is not self._code:
-            self._code, self._source = function.__code__, Places(syntax_of(function)).source
+            self._code, self._source = function.__code__, source_of(function)
         arguments = dispatcher.bind(given, keywords)
         kinds = dispatcher.kinds(arguments)
         with self._running:

@@ -29,6 +29,10 @@ class Proposal(NamedTuple):
     proved_bits: int | None
     sites: list[Site]
 
+    @property
+    def lines(self) -> list[int]:
+        return sorted({site.line for site in self.sites})
+
 
 class Proposals(list[Proposal]):
     @property
@@ -38,7 +42,14 @@ class Proposals(list[Proposal]):
 
     def __repr__(self) -> str:
         rows = [
-            (each.format, each.proposed, each.basis, each.observed_bits, each.proved_bits, _lines(each.sites))
+            (
+                each.format,
+                each.proposed,
+                each.basis,
+                each.observed_bits,
+                each.proved_bits,
+                ", ".join(map(str, each.lines)),
+            )
             for each in self
         ]
         return table(("format", "proposed", "basis", "observed bits", "proved bits", "lines"), rows)
@@ -73,7 +84,3 @@ def _proposal(spec: Format, sites: list[Site], headroom: int) -> Proposal:
 def _greatest(bits: list[int | None]) -> int | None:
     known = [each for each in bits if each is not None]
     return max(known) if known and len(known) == len(bits) else None
-
-
-def _lines(sites: list[Site]) -> str:
-    return ", ".join(map(str, sorted({site.line for site in sites})))

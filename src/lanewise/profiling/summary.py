@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,9 @@ def summary(profile: Profile) -> str:
         return line, record.code, f"{record.count:,}"
 
     loops = [(*start(each), f"{each.mean_trips:,.1f}") for each in profile.loops]
-    branches = [(*start(each), f"{each.taken:.2%}" if each.count else None) for each in profile.branches]
+    branches = [
+        (*start(each), percent(each.true_count / each.count) if each.count else None) for each in profile.branches
+    ]
     sites = [(*start(each), each.spec, range_of(each), overflows_of(each)) for each in profile.sites]
     tables = (
         (("line", "loop", "starts", "mean trips"), loops),
@@ -42,6 +45,12 @@ def overflows_of(site: Site) -> str:
     if not site.overflows:
         return "none"
     return f"{plural(site.overflows, 'wrap' if site.wraps else 'saturation')}, the first at {site.first_overflow:,}"
+
+
+def percent(share: float) -> str:
+    """With enough digits that only never and always read as 0% and 100%."""
+    margin = min(share, 1 - share)
+    return f"{share:.{min(max(-math.floor(math.log10(margin)) - 1, 1), 7) if margin > 0 else 0}%}"
 
 
 def plural(count: int, noun: str) -> str:

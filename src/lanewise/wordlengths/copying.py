@@ -91,7 +91,7 @@ class Copier:
         return self._instance(value) if self._is_plain(cls) else self._leaf(value)
 
     def _is_plain(self, cls: type) -> bool:
-        return cls.__new__ is object.__new__ and self._is_own(cls.__module__)
+        return cast(object, cls.__new__) is object.__new__ and self._is_own(cls.__module__)
 
     def _function(self, function: FunctionType) -> FunctionType:
         original, code = function.__globals__, function.__code__
@@ -133,7 +133,7 @@ class Copier:
         copy = self._keep(cls, type(cls)(cls.__name__, bases, members | {"__qualname__": cls.__qualname__}))
         for name, member in members.items():
             setattr(copy, name, self.copy(member))
-        return cast(type, copy)
+        return copy
 
     def _instance(self, instance: object) -> object:
         cls = self.copy(type(instance))

@@ -170,7 +170,7 @@ class ComplexFloat(_StandIn, complex):  # type: ignore[misc]
     __array_priority__ = 1
 
 
-class FloatArray(_StandIn, np.ndarray[Any, Any]):  # type: ignore[misc]
+class FloatArray(_StandIn, np.ndarray[Any, Any]):  # type: ignore[misc, override]
     def __array_finalize__(self, source: object) -> None:
         self.format = source.format if isinstance(source, FloatArray) else None
 
@@ -190,7 +190,7 @@ class FloatArray(_StandIn, np.ndarray[Any, Any]):  # type: ignore[misc]
         self[...] = result
         return self
 
-    def astype(self, format: Any, *others: Any, **options: Any) -> Any:
+    def astype(self, format: Any, *others: Any, **options: Any) -> Any:  # type: ignore[override]
         return format.array(self) if isinstance(format, FloatFormat) else plain(self).astype(format, *others, **options)
 
     def to_float(self) -> Any:

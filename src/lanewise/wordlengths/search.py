@@ -24,7 +24,7 @@ from lanewise.wordlengths.substitution import Substitution, real_part
 
 Widths = tuple[int, ...]  # one for each format
 
-# How a model fails when a format is too narrow for it: bits that it names are gone, a divisor has become zero, and so on.
+# How a model fails when a format is too narrow for it: bits that it names are gone, or a divisor has become zero.
 _TOO_NARROW = (CompileError, ArithmeticError, IndexError, ValueError, AssertionError)
 
 

@@ -17,7 +17,7 @@ _T = TypeVar("_T")
 def with_formats(model: _T, formats: Mapping[FixedFormat, FixedFormat]) -> _T:
     """A copy of a kernel, a function, a class, an instance, an array or a tuple of them, with other formats.
 
-    Each format among the keys is replaced wherever the model reaches it, and values and arrays of it are quantized anew.
+    Each format among the keys is replaced wherever the model reaches it, and its values and arrays are quantized anew.
     """
     return Substitution(formats).copy(model)
 
