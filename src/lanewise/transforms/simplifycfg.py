@@ -47,6 +47,7 @@ class _Sweep:
 
     def run(self, function: Function) -> bool:
         changed = False
+        reached = {function.entry}
         for block in self._order:
             if not block.is_finished:
                 continue
@@ -54,6 +55,10 @@ class _Sweep:
                 empty_blocks([block])
                 changed = True
                 continue
+            if block is not function.entry and reached.isdisjoint(block.predecessors):
+                changed = True  # a cycle that has been cut off, where a value could come to be its own operand
+                continue
+            reached.add(block)
             changed |= remove_trivial_phis(block.phis)
             while block.is_finished and self._improve(block):
                 changed = True
