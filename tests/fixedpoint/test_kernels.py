@@ -178,6 +178,19 @@ def test_the_language():
         assert [(v.format, v.declared) for v in got[1:-1]] == [(v.format, v.declared) for v in expected[1:-1]]
 
 
+def test_a_whole_array_expression_stays_exact():
+    def update(x, y):
+        product = x * x
+        product += x * 8
+        y += product
+        return product, y
+
+    x, kernel = Q15.array([0.5, 0.25, -1]), lw.jit(update)
+    for make in (x.copy, lambda: x + 0):
+        got, expected = kernel(x, make()), update(x, make())
+        assert [(a.format, a.declared, raws(a)) for a in got] == [(a.format, a.declared, raws(a)) for a in expected]
+
+
 def test_ratios():
     ratio = lw.jit(lambda x: x.as_integer_ratio())
     for x in (*every_value(lw.Q(2, 3)), lw.UQ(8, -2)(12), lw.Q(60, 60)(-2.5)):

@@ -227,3 +227,15 @@ def test_fixed_point_arrays():
     a, b, expected = q.array([0.5, -1.25, 1.5]), q.array([0.25, 0.25, 1]), q.array([0.25, 0.25, 1])
     assert list(kernel(a, b).raw) == list(kernel.py_func(a, expected).raw)
     assert list(b.raw) == list(expected.raw)
+
+
+def test_sums_and_conversions_of_fixed_point_arrays():
+    q = lw.Q(1, 15)
+
+    @compiled
+    def kernel(a, b):
+        return np.sum(a), (a * b).sum(), a @ b, (a * 3).astype(q).raw, a.to_float()
+
+    a, b = q.array(np.linspace(-1, 0.9, 77)), q.array(np.linspace(-1, -0.5, 77))
+    for ours, theirs in zip(kernel(a, b), kernel.py_func(a, b), strict=True):
+        assert np.all(ours == theirs)

@@ -19,25 +19,41 @@ OF_ANY_RANK = (
     *("a.copy()", "a.astype(np.float32)", "a.flatten()", "np.flip(a)", "np.roll(a, 2)", "np.repeat(a, 2)"),
     *("np.concatenate((a, a * 2))", "np.append(a, 1)", "np.stack((a, a), -1)", "np.vstack((a, a))", "np.array([a, a])"),
     *("np.take(a, [0, -1])", "np.round(a * 1.5, 1)", "np.isclose(a, a[::-1])", "np.array_equal(a, a[::-1])"),
-    *("a @ a.T", "np.diag(a)", "np.ascontiguousarray(a)"),
+    *("a @ a.T", "np.diag(a)", "np.ascontiguousarray(a)", "np.nan_to_num(a)", "np.isin(a, a[:2] * 2)"),
+    *("np.average(a, weights=a * 0 + 2)", "a[:1].item()"),
 )
 OF_VECTORS = (
     *("np.searchsorted(np.sort(a), a, side='right')", "np.convolve(a, a[:3])", "np.convolve(a[:4], a, 'same')"),
     *("np.convolve(a, a[:4], mode='valid')", "np.cross(a[:3], a[1:4])", "np.linalg.norm(a, len(a) % 4)"),
     *("np.bincount(a.astype(np.uint8) % 5)", "np.outer(a, a)", "np.interp(a, (-1, 0, 2.0), (1, 5, 2))"),
-    *("np.quantile(a, (0.0, 0.3, 1.0))", "np.column_stack((a, a))", "np.partition(a, 0)[:1]"),
+    *("np.quantile(a, (0.0, 0.3, 1.0))", "np.column_stack((a, a))", "np.partition(a, 0)[:1]", "math.prod(a[:3])"),
+    *("np.digitize(a, np.sort(a[:3])[::-1])", "np.digitize(a, a[:3], True)"),
 )
 OF_MATRICES = (
     *("a.sum(0)", "a.sum(axis=-1, keepdims=True)", "a.mean(0)", "a.var(1)", "a.min(0)", "a.argmax(0)", "a.any(1)"),
     *("a.cumsum(0)", "np.sort(a, 0)", "np.median(a, 1)", "np.linalg.norm(a, axis=1)", "a[:, 0] @ a", "a @ a[0]"),
     *("np.trace(a)", "np.hstack((a, a))", "np.nanmax(a, 1)", "np.swapaxes(a, 0, 1)", "np.take(a, 0, 1)"),
+    *("np.triu(a)", "np.tril(a, -1)"),
 )
 FROM_A_LENGTH = (
     *("np.arange(n)", "np.arange(n, 0, -2)", "np.arange(0.1, n, 0.3)", "np.arange(1, n, 2, np.int16)"),
     *("np.linspace(0.1, 7, n)", "np.linspace(0, 1, n, endpoint=False)", "np.eye(n, 3, 1)", "np.identity(n, int)"),
     *("np.array([[1, 2.0], [3, n]])", "np.array((n, 2), np.uint8)", "np.float32(n).view(np.int32)"),
 )
-IN_OUR_ORDER = ("sum", "mean", "var", "std", "norm", "@", "convolve", "trace", "percentile", "quantile", "prod")
+IN_OUR_ORDER = (
+    "sum",
+    "mean",
+    "var",
+    "std",
+    "norm",
+    "@",
+    "convolve",
+    "trace",
+    "percentile",
+    "quantile",
+    "prod",
+    "average",
+)
 
 
 def sample(shape, dtype, with_nan=False):

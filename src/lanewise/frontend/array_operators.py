@@ -14,7 +14,7 @@ from lanewise.frontend.operators import BINARY, UNARY, binary, folded, unary
 from lanewise.frontend.scalars import Scalar, convert, number, stored
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
-from lanewise.numeric.kinds import INT, ScalarKind
+from lanewise.numeric.kinds import INT, FixedKind, ScalarKind
 
 
 def ufunc_call(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
@@ -79,6 +79,8 @@ def array_unary(e: Emitter, symbol: str, operand: ArrayLike) -> Value:
 
 
 def array_augmented(e: Emitter, symbol: str, left: ArrayLike, right: Value) -> Value:
+    if isinstance(left.element.kind, FixedKind) and not left.element.kind.declared:
+        return binary(e, symbol, left, right)  # an expression's result stays exact
     target = left.in_memory(e)
     target.require_writable(e)
     return assignment.store_result(e, target, binary(e, symbol, target, right))

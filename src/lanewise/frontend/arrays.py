@@ -40,7 +40,7 @@ class Element:
         """The bits that `a[:] = b` stores for an element of b."""
         return self.unwrap(e, value)
 
-    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
+    def attribute(self, e: Emitter, array: ArrayLike, name: str) -> Value | None:
         """An attribute that only arrays of this element have."""
         return None
 
@@ -174,6 +174,9 @@ class ArrayLike(Value):
     def form(self, e: Emitter) -> Form:
         return ArrayForm(self.element, len(self.shape), self.layout, disjoint=True)
 
+    def attribute(self, e: Emitter, name: str) -> Value | None:
+        return self.element.attribute(e, self, name)
+
     def truth(self, e: Emitter) -> ir.Value:
         raise e.error("the truth value of an array is ambiguous", fix="test an element, or use .any() or .all()")
 
@@ -287,9 +290,6 @@ class Array(ArrayLike):
 
     def in_memory(self, e: Emitter) -> Array:
         return self
-
-    def attribute(self, e: Emitter, name: str) -> Value | None:
-        return self.element.attribute(e, self, name)
 
 
 def advance(e: Emitter, origin: list[Scalar], axis: Axis, index: Scalar) -> None:

@@ -8,7 +8,7 @@ from lanewise.fixed.complexes import checked_complex_format
 from lanewise.fixed.emitter import Scaled
 from lanewise.fixed.ir_domain import IrDomain
 from lanewise.frontend import allocation
-from lanewise.frontend.arrays import Array, Element, NumberElement
+from lanewise.frontend.arrays import Array, ArrayLike, Element, NumberElement
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.fixed_complex import WordForm, from_word, quantized_complex
 from lanewise.frontend.fixed_values import (
@@ -98,7 +98,7 @@ class FixedElement(Element):
             return quantized_complex(e, value, self.spec).word(e)
         return quantized(e, value, self.spec).number.raw.at(self.spec.storage_bits)
 
-    def attribute(self, e: Emitter, array: Array, name: str) -> Value | None:
+    def attribute(self, e: Emitter, array: ArrayLike, name: str) -> Value | None:
         if name == "format":
             return FormatValue(self.spec)
         if name == "raw" and not self.spec.part:
@@ -107,8 +107,12 @@ class FixedElement(Element):
                 raise e.error(
                     f"no NumPy integer holds the bits of {self.spec}", "take bits of an item: a[i].bits(63, 0)"
                 )
-            return array.with_element(NumberElement(kind))
-        if name in ("astype", "to_float", "sum", "cumsum", "dot", "convolve"):
+            return array.in_memory(e).with_element(NumberElement(kind))
+        if name in ("astype", "to_float", "sum", "dot"):
+            from lanewise.frontend.fixed_arrays import METHODS
+
+            return Method(name, METHODS[name], array)
+        if name in ("cumsum", "convolve"):
             raise e.error(f"a kernel can't call .{name}() on a whole fixed-point array", _OUTSIDE_FIX)
         return None
 

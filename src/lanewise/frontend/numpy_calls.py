@@ -18,8 +18,8 @@ from lanewise.ir import values as ir
 from lanewise.ir.types import I32, I64, VOID, Type
 from lanewise.numeric.kinds import FLOAT, INT, INT64, ScalarKind
 
-_SHORTEST_SORT = 24
-_LEAST_PRODUCT = 160**3  # multiplications
+_SHORTEST_SORT = 10
+_LEAST_PRODUCT = 200**3  # multiplications
 _LONGEST_SUM = 512  # we add a product's terms in order, and NumPy in blocks, which is more accurate
 
 

@@ -35,6 +35,16 @@ def sum_in_order(a: Array, number: type) -> Number:
     return fold(lambda total, x: total + number(x), number(0), a)
 
 
+def sum_in_place(a: Array, number: type) -> Number:
+    """For fixed point, where only `+=` keeps the format."""
+
+    def add(total: Number, x: Number) -> Number:
+        total += x
+        return total
+
+    return fold(add, number(0), a)
+
+
 def product(a: Array, number: type) -> Number:
     return fold(lambda total, x: total * number(x), number(1), a)
 

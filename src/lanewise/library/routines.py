@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -136,6 +136,17 @@ def greatest(items: Sequence[float]) -> float:
     best = items[0]
     for item in items:
         best = max(best, item)
+    return best
+
+
+def best_by(items: Sequence[float], key: Callable[[float], float], is_least: bool) -> float:
+    best, best_rank = None, None
+    for item in items:
+        rank = key(item)
+        if best_rank is None or (rank < best_rank if is_least else rank > best_rank):
+            best, best_rank = item, rank
+    if best is None:
+        raise ValueError("min() or max() of an empty sequence")
     return best
 
 

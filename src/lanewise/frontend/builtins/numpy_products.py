@@ -26,7 +26,7 @@ from lanewise.frontend.promotion import promoted
 from lanewise.frontend.scalars import Scalar, constant, convert, number
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.library import reductions
-from lanewise.numeric.kinds import ScalarKind
+from lanewise.numeric.kinds import FixedKind, ScalarKind
 
 
 def _widened(e: Emitter, array: ArrayLike, kind: ScalarKind) -> ArrayLike:
@@ -80,6 +80,9 @@ def _diagonal(e: Emitter, matrix: ArrayLike) -> Computed:
 @implements(np.matmul)
 def _matmul(e: Emitter, a: Value, b: Value, /) -> Value:
     left, right = array_argument(e, a), array_argument(e, b)
+    for first, second in ((left, right), (right, left)):
+        if isinstance(first.element.kind, FixedKind):
+            return e.attribute(first, "dot").call(e, [second], {})
     ranks = len(left.shape), len(right.shape)
     if not all(rank in (1, 2) for rank in ranks):
         raise e.error(f"in a kernel, a product takes 1-D and 2-D arrays, not {left.describe()} and {right.describe()}")

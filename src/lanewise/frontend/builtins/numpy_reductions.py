@@ -30,7 +30,7 @@ from lanewise.frontend.scalars import Scalar, constant, convert, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.library import reductions
-from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT32, FLOAT64, INT64, UINT64, ScalarKind
+from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT32, FLOAT64, INT64, UINT64, FixedKind, ScalarKind
 
 Routine = Callable[..., object]
 # Reduces all of an array. It is told which routine should add floats up.
@@ -101,6 +101,8 @@ def float_accumulator(e: Emitter, array: ArrayLike, dtype: Value = NONE) -> Scal
 @function_and_method("sum")
 def _sum(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
     array = array_argument(e, a)
+    if isinstance(array.element.kind, FixedKind) and axis is dtype is keepdims is NONE:
+        return e.attribute(array, "sum").call(e, [], {})
     kind = _accumulator(e, array, dtype)
     element = NumberElement(kind)
     return reduced(e, array, axis, keepdims, element, lambda x, add_up: e.invoke(add_up, [x, Known(kind.cls)], {}))

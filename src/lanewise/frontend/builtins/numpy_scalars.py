@@ -27,7 +27,7 @@ from lanewise.numeric.kinds import NUMPY_KINDS, ScalarKind
 
 def _construct(kind: ScalarKind, e: Emitter, value: Value = ZERO, /) -> Value:
     if isinstance(value, ArrayLike):
-        return mapped(e, partial(_construct, kind, e), [value])
+        return value if value.element.kind is kind and value.shape else mapped(e, partial(_construct, kind, e), [value])
     if not isinstance(value, Scalar):
         value = number(e, e.invoke(Known(int if kind.is_integer else float), [value], {}))
     if value.kind is kind and value.wrapped is not None:
@@ -127,6 +127,17 @@ def _of_constants(function: Callable[..., object], e: Emitter, *arguments: Value
 
 for _function in (np.dtype, np.finfo, np.iinfo, np.promote_types, np.result_type):
     implements(_function)(partial(_of_constants, _function))
+
+
+implements(np.isscalar)(lambda e, element: constant(isinstance(element, Scalar)))
+
+
+@implements(np.issubdtype)
+def _issubdtype(e: Emitter, arg1: Value, arg2: Value) -> Value:
+    general = e.constant_of(arg2)
+    if not (isinstance(general, type) and issubclass(general, np.generic)):
+        general = dtype_argument(e, arg2).cls
+    return constant(issubclass(dtype_argument(e, arg1).cls, general))
 
 
 @implements("lanewise.med3")
