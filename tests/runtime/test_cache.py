@@ -99,6 +99,17 @@ def test_a_failed_write_leaves_nothing_behind(cache_folder, monkeypatch):
     assert files(cache_folder) == []
 
 
+def test_a_disk_that_fills_in_mid_write_costs_a_compile(cache_folder, script):
+    program = """
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+        print(lw.jit(lambda n: np.ones(n))(2))
+        """
+    assert script(program, PYTHONDONTWRITEBYTECODE="1") == "[1. 1.]"
+    assert all(cache.read(path.stem) for path in files(cache_folder))
+
+
 def test_it_is_private_and_trusts_only_private_entries(cache_folder):
     key = cache.key_for("entry")
     cache.write(key, [1], b"code")

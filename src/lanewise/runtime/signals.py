@@ -42,11 +42,14 @@ def build(module: Module) -> None:
 
 
 def _plan_next(code: Glue, frame: Value, now: Value) -> None:
-    """Aims for a poll every millisecond, from the time that the trips since the last one took."""
+    """Aims for a poll every millisecond, from the time that the trips since the last one took.
+
+    Where that isn't known, the period is zero, and the next poll comes after one trip.
+    """
     period = code.get(I64, frame, POLL_PERIOD)
     elapsed = code.op(ops.UMAX, code.op(ops.SUB, now, code.get(I64, frame, POLLED_AT)), 1)
     suitable = code.op(ops.UMIN, code.op(ops.UDIV, code.op(ops.MUL, period, _MILLISECOND), elapsed), _LONGEST_PERIOD)
-    period = code.select(code.test("eq", period, 0), i64(POLL_DUE), code.op(ops.UMAX, suitable, 1))
+    period = code.op(ops.UMAX, suitable, 1)
     code.put(period, frame, POLL_PERIOD)
     code.put(now, frame, POLLED_AT)
     code.put(code.op(ops.SUB, i64(POLL_DUE), period), frame, EFFORT)
