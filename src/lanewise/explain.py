@@ -7,7 +7,10 @@ import os
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from types import CodeType
 from typing import TYPE_CHECKING, NamedTuple
+
+from lanewise.numeric.kinds import Kind, RecordKind
 
 if TYPE_CHECKING:
     from lanewise.frontend.translation import SourceLoop
@@ -17,6 +20,16 @@ if TYPE_CHECKING:
 
 _VANISHED = "no loop is left: it never repeats, was unrolled, or computes nothing that is used"
 _WIDTH = 100
+
+
+def signature(code: CodeType, kinds: Sequence[Kind], result: Kind) -> str:
+    parameters = (f"{name}: {_brief(kind)}" for name, kind in zip(code.co_varnames, kinds, strict=False))
+    return f"{code.co_qualname}({', '.join(parameters)}) -> {_brief(result)}"
+
+
+def _brief(kind: Kind) -> str:
+    """A model's state can have fields enough to fill a page."""
+    return f"{kind.cls.__name__}(...)" if isinstance(kind, RecordKind) and len(repr(kind)) > _WIDTH else repr(kind)
 
 
 class LoopReport(NamedTuple):

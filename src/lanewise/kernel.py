@@ -88,13 +88,11 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
 
     def profile(self, /, *arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> Profile:
         """Runs the kernel once, and counts its branches, trips and fixed-point quantizations."""
-        try:
+        if self._profiler is None:
             with compiling():
                 from lanewise.profiling.profiler import Profiler
 
-                self._profiler = self._profiler or Profiler(self)
-        except CompileError as error:
-            raise error.with_traceback(None) from None
+                self._profiler = Profiler(self)
         return self._profiler.run(arguments, keywords)
 
     def export(

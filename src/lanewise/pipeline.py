@@ -146,12 +146,10 @@ class Optimized:
         return self.model.assembly(print_module(self.module))
 
     def explanation(self) -> Explanation:
-        from lanewise.explain import Explanation, LoopReport
+        from lanewise.explain import Explanation, LoopReport, signature
 
-        code = self.kernel.definition.function.__code__
-        parameters = ", ".join(f"{name}: {kind}" for name, kind in zip(code.co_varnames, self.kinds, strict=False))
         return Explanation(
-            f"{code.co_qualname}({parameters}) -> {self.translation.result}",
+            signature(self.kernel.definition.function.__code__, self.kinds, self.translation.result),
             f"{self.model.cpu} ({self.target.unit.name})" + (self.profile_note and f"; {self.profile_note}"),
             [LoopReport.of(loop, self.verdicts, self.in_order) for loop in self.translation.loops],
             (self.kernel.definition.function, self.kernel.options, self.kinds),

@@ -11,17 +11,18 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.values import FALSE, TRUE
 from lanewise.profiling.flow import Flow, Formula
 from lanewise.profiling.quantizations import Gauge, QuantizationTrail, proved_bits
-from lanewise.profiling.records import Branch, Loop, Record, Statement
-from lanewise.profiling.tallies import Tallies
+from lanewise.profiling.records import Branch, Loop, Record, Source, Statement
+from lanewise.profiling.tallies import Tallies, Words
 from lanewise.profiling.trail import Decision, LoopCopy
 
 
 class Instruments:
     """It keeps no IR, and must outlive the code."""
 
-    def __init__(self, translation: Translation, trail: QuantizationTrail) -> None:
+    def __init__(self, source: Source, translation: Translation, trail: QuantizationTrail) -> None:
+        self.source = source
         trail.finish(translation.module)
-        self._tallies = tallies = Tallies()
+        self.tallies = tallies = Tallies()
         ranges = cache(Ranges)
         proofs = [proved_bits(each, ranges(each.block.function)) for each in trail.quantizations]
         flows = cache(lambda function: Flow(function, tallies))
@@ -35,7 +36,7 @@ class Instruments:
                 return runs(block) if condition is TRUE else ()
             return flows(block.function).edge(block, block.successors[0])
 
-        self._calls = runs(translation.function.entry)
+        runs(translation.function.entry)  # so that every call leaves a trace
         self._statements = [(place, runs(block)) for place, block in trail.statements]
         self._conditions = [(each[:3], runs(each.block), holds(each)) for each in trail.decisions]
         self._loops = []
@@ -50,24 +51,17 @@ class Instruments:
         self._gauges = [(Gauge(each, proved, tallies), runs(each.block)) for each, proved in watched]
         tallies.finish()
 
-    def reset(self) -> None:
-        self._tallies.reset()
-
-    @property
-    def has_run(self) -> bool:
-        return self._count(self._calls) > 0
-
-    def records(self) -> Iterator[Record]:
+    def records(self, words: Words) -> Iterator[Record]:
         """One for each copy of a place."""
-        count = self._count
+
+        def count(formula: Formula) -> int:
+            return sum(factor * words[word] for word, factor in formula)
+
         yield from (Statement(place, count(runs)) for place, runs in self._statements)
         for (place, kind, part), runs, holds in self._conditions:
             yield Branch(place, count(runs), count(holds), kind, part)
         yield from (Loop(place, count(starts), count(trips)) for place, starts, trips in self._loops)
-        yield from (gauge.read(count(runs)) for gauge, runs in self._gauges)
-
-    def _count(self, formula: Formula) -> int:
-        return sum(factor * self._tallies.integer(word) for word, factor in formula)
+        yield from (gauge.read(count(runs), words) for gauge, runs in self._gauges)
 
 
 def _other_axes(copy: LoopCopy, flow: Flow) -> tuple[bool, bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -27,13 +28,23 @@ class Profile:
         self.source = source
         self.runs = runs
         self.origin = origin
+        self._given = records
+
+    @cached_property
+    def records(self) -> list[Record]:
+        """Put together when first asked for, since that takes longer than a short kernel's run."""
         merged: dict[tuple[object, ...], Record] = {}
-        for record in records:
+        for record in self._given:
             key = record.key
             merged[key] = merged[key].plus(record) if key in merged else record
-        self.sources = list(dict.fromkeys([source, *(record.place.source for record in merged.values())]))
-        rank = {each: position for position, each in enumerate(self.sources)}
-        self.records = sorted(merged.values(), key=lambda each: (rank[each.place.source], each.line, each.place.node))
+        sources = dict.fromkeys([self.source, *(record.place.source for record in merged.values())])
+        rank = {each: position for position, each in enumerate(sources)}
+        return sorted(merged.values(), key=lambda each: (rank[each.place.source], each.line, each.place.node))
+
+    @property
+    def sources(self) -> list[Source]:
+        """The kernel, and then the functions that it calls."""
+        return list(dict.fromkeys([self.source, *(record.place.source for record in self.records)]))
 
     @property
     def branches(self) -> list[Branch]:

@@ -28,30 +28,26 @@ class Profiler:
         self._twin._disabled = False
         self._twin._made_dispatcher = self._dispatcher = _Dispatcher(self._twin)
         self._running = threading.RLock()
-        self._code, self._source = function.__code__, source_of(function)
 
     def run(self, given: Sequence[object], keywords: Mapping[str, object]) -> Profile:
-        function, dispatcher = self._twin.definition.function, self._dispatcher
-        if function.__code__ is not self._code:
-            self._code, self._source = function.__code__, source_of(function)
-        arguments = dispatcher.bind(given, keywords)
-        kinds = dispatcher.kinds(arguments)
+        function = self._twin.definition.function
         with self._running:
-            for instruments in dispatcher.instruments:
-                instruments.reset()
-            self._twin(*given, **keywords)
-            records = [record for each in dispatcher.instruments if each.has_run for record in each.records()]
-        return Profile(self._source, records, origin=(function, self._options, kinds))
+            try:
+                self._twin(*given, **keywords)
+            finally:  # also after an exception, since the functions that did return have left their counts
+                taken = [(each, kinds, each.tallies.take()) for each, kinds in self._dispatcher.instruments]
+        instruments, kinds, words = next((each, kinds, words) for each, kinds, words in taken if words)
+        return Profile(instruments.source, instruments.records(words), 1, (function, self._options, kinds))
 
 
 class _Dispatcher(Dispatcher):
     def __init__(self, kernel: Kernel[..., Any]) -> None:
         super().__init__(kernel)
-        self.instruments: list[Instruments] = []
+        self.instruments: list[tuple[Instruments, Sequence[Kind]]] = []
 
     def _optimize(self, arguments: Sequence[object], kinds: Sequence[Kind], overlapping: bool) -> Optimized:
         instrumented = _Instrumented(self._kernel, arguments, kinds, self._variable, overlapping)
-        self.instruments.append(instrumented.instruments)
+        self.instruments.append((instrumented.instruments, kinds))
         return instrumented
 
 
@@ -62,8 +58,9 @@ class _Instrumented(Optimized):
         return QuantizationTrail()
 
     def _translated(self) -> None:
-        self.instruments = Instruments(self.translation, self.trail)
+        self.instruments = Instruments(source_of(self.kernel.definition.function), self.translation, self.trail)
 
     def _outline(self, origins: set[Location]) -> None:
-        if not self.trail.quantizations:  # else in order, since the first overflow has a position
+        # The first overflow has a position, and recursive functions add to the buffer themselves: both need one thread.
+        if not self.trail.quantizations and not self.translation.callees:
             super()._outline(origins)

@@ -23,7 +23,7 @@ from lanewise.ir.values import FALSE, Value, const_float, const_int
 from lanewise.numeric.bits import limits, signed_width
 from lanewise.numeric.fixed_format import Format, integer_format, machine_bits
 from lanewise.profiling.records import Place, Site, integer_bits, with_room
-from lanewise.profiling.tallies import Tallies, Tally, widened
+from lanewise.profiling.tallies import Tallies, Tally, Words, real, widened
 from lanewise.profiling.trail import Trail
 
 _NEVER = (1 << 63) - 1
@@ -170,12 +170,12 @@ class Gauge:
         seen.update(builder, ops.ADD, i64(1))
         return overflows.word, first.word
 
-    def read(self, count: int) -> Site:
+    def read(self, count: int, words: Words) -> Site:
         blank = self._blank
         if not count:
             return blank
-        low, high = (_scaled(self._tallies.real(word), self._exponent) for word in self._ends)
-        overflows, first = map(self._tallies.integer, self._overflow_words) if self._overflow_words else (0, 0)
+        low, high = (_scaled(real(words[word]), self._exponent) for word in self._ends)
+        overflows, first = (words[word] for word in self._overflow_words) if self._overflow_words else (0, 0)
         first_overflow = first if overflows else None
         return Site(blank.place, count, blank.spec, low, high, overflows, first_overflow, blank.proved_bits)
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-import numpy as np
+import struct
+from array import array
+from collections.abc import Callable, Sequence
 
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
@@ -17,6 +17,7 @@ _WORD = 8
 
 # From a word of the buffer and a variable's final value, the word's new value.
 Merge = Callable[[Builder, Value, Value], Value]
+Words = Sequence[int]
 
 
 class Tally:
@@ -40,8 +41,8 @@ class Tallies:
 
     def __init__(self) -> None:
         self._reported: dict[Function, list[tuple[Tally, Constant, Merge]]] = {}
-        self._blank: list[int] = []
-        self._buffer = np.zeros(0, np.int64)
+        self._blank = array("q")
+        self._buffer = array("q")
 
     def variable(self, function: Function, start: Constant) -> Tally:
         builder = at_start(function.entry)
@@ -62,25 +63,29 @@ class Tallies:
         return self.reported(function, i64(0), i64(0), lambda builder, *both: builder.apply(ops.ADD, *both))
 
     def finish(self) -> None:
-        self._buffer = np.array(self._blank, np.int64)
+        self._buffer = self._blank[:]
+        start, _ = self._buffer.buffer_info()
         for function, reported in self._reported.items():
             for block in [block for block in function.blocks if block.terminator.op is ops.RET]:
                 builder = Builder.ahead_of(block.terminator)
                 for tally, blank, merge in reported:
-                    address = builder.cast(ops.INTTOPTR, i64(self._buffer.ctypes.data + _WORD * tally.word), PTR)
+                    address = builder.cast(ops.INTTOPTR, i64(start + _WORD * tally.word), PTR)
                     merged = merge(builder, builder.load(blank.type, address, _WORD), tally.get(builder))
                     builder.store(merged, address, _WORD)
             promote_slots(function)
         self._reported.clear()
 
-    def reset(self) -> None:
-        self._buffer[:] = self._blank
+    def take(self) -> Words | None:
+        """What the calls since the last time have left in the buffer; None if none of them has returned."""
+        if self._buffer == self._blank:
+            return None
+        words, self._buffer[:] = self._buffer[:], self._blank
+        return words
 
-    def integer(self, word: int) -> int:
-        return int(self._buffer[word])
 
-    def real(self, word: int) -> float:
-        return float(self._buffer.view(np.float64)[word])
+def real(word: int) -> float:
+    """The double whose bits are in a word."""
+    return float(struct.unpack("<d", struct.pack("<q", word))[0])
 
 
 def at_start(block: Block) -> Builder:
@@ -95,4 +100,4 @@ def _bits_of(blank: Constant) -> int:
     if isinstance(blank, ConstInt):
         return blank.signed
     assert isinstance(blank, ConstFloat)
-    return int(np.float64(blank.value).view(np.int64))
+    return int.from_bytes(struct.pack("<d", blank.value), "little", signed=True)
