@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.frontend import integers
 from lanewise.frontend.elementary import elementary
 from lanewise.frontend.emitter import Emitter
@@ -82,10 +83,28 @@ def quotient(e: Emitter, a: Scalar, b: Scalar) -> Scalar:
     return Scalar(a.kind, e.select(e.fcmp("oeq", b.ir, zero), ratio, floor))
 
 
+def fmod(e: Emitter, a: Scalar, b: Scalar) -> Scalar:
+    """C's fmod. A remainder that lands between zero and the divisor is exact, however the quotient was rounded."""
+    if not e.has_fma or (a.constant is not None and b.constant is not None):
+        return applied(e, ops.FREM, a, b)
+    size, divisor, zero = e.apply(ops.FABS, a.ir), e.apply(ops.FABS, b.ir), like(a, 0)
+    whole = e.apply(ops.FTRUNC, e.apply(ops.FDIV, size, divisor))
+    rest: ir.Value = e.apply(ops.FMA, e.apply(ops.FNEG, whole), divisor, size)
+    rest = e.select(e.fcmp("olt", rest, zero), e.apply(ops.FADD, rest, divisor), rest)
+    quick = e.apply(ops.COPYSIGN, rest, a.ir)
+    before, slow, after = e.block, e.new_block("fmod"), e.new_block()
+    e.branch(e.both(e.fcmp("oge", rest, zero), e.fcmp("olt", rest, divisor)), after, slow, LIKELY_WEIGHTS)
+    e.move_to(slow)
+    exact = e.apply(ops.FREM, a.ir, b.ir)
+    e.jump(after)
+    e.move_to(after)
+    return Scalar(a.kind, e.phi(quick.type, (quick, before), (exact, slow)))
+
+
 def _truncated_remainder(e: Emitter, a: Scalar, b: Scalar) -> tuple[ir.Value, ir.Value]:
     """C's fmod, and whether it is nonzero with the sign opposite to the divisor's."""
     zero = like(a, 0)
-    rest = e.apply(ops.FREM, a.ir, b.ir)
+    rest = fmod(e, a, b).ir
     signs_differ = e.apply(ops.XOR, e.fcmp("olt", rest, zero), e.fcmp("olt", b.ir, zero))
     return rest, e.both(e.fcmp("one", rest, zero), signs_differ)
 

@@ -223,7 +223,7 @@ _FLOAT_LOOPS: dict[str, Loop] = {
     "divide": _arithmetic(ops.FDIV),
     "floor_divide": floats.quotient,
     "remainder": floats.remainder,
-    "fmod": _float_op(ops.FREM),
+    "fmod": floats.fmod,
     "power": floats.power,
     "float_power": floats.power,
     "square": lambda e, x: floats.arithmetic(e, ops.FMUL, x, x),

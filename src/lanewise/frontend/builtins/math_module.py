@@ -109,7 +109,7 @@ _on_floats(math.pow)(lambda e, x, y: python_numbers.float_power(e, x, y, ValueEr
 
 @_on_floats(math.fmod)
 def _fmod(e: Emitter, x: Scalar, y: Scalar) -> Value:
-    result = floats.applied(e, ops.FREM, x, y)
+    result = floats.fmod(e, x, y)
     _require_domain(e, "fmod", e.either(e.fcmp("uno", x.ir, y.ir), e.negation(floats.is_nan(e, result))), x)
     return result
 
