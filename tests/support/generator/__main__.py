@@ -12,8 +12,7 @@ from rich.console import Console
 from rich.progress import track
 
 from support.generator.choices import Choices, shrink
-from support.generator.comparison import RUNS
-from support.generator.programs import Program
+from support.generator.families import FAMILIES, generate
 from support.generator.workers import Worker
 
 
@@ -25,12 +24,12 @@ def shrunken(worker, program, report):
     reports = {}
 
     def replay(tape):
-        simpler = type(program)(Choices(tape=tape))
+        simpler = generate(Choices(tape=tape))
         if (key := (str(simpler), simpler.input_seed)) not in reports:
             reports[key] = worker.compare(simpler)
         return simpler.choices if kind_of(reports[key]) == kind_of(report) else None
 
-    program = type(program)(Choices(tape=shrink(program.choices, replay).tape))
+    program = generate(Choices(tape=shrink(program.choices, replay).tape))
     return program, worker.compare(program)
 
 
@@ -46,7 +45,7 @@ class Tally:
         self.counts = Counter()
 
     def add(self, seed, program, report):
-        self.counts.update(programs=1, agree=not report.fault, raised=report.runs_raised)
+        self.counts.update(programs=1, agree=not report.fault, runs=report.runs, raised=report.runs_raised)
         if report.fault:
             self.faults.setdefault(kind_of(report), []).append(seed)
         elif not program.forced_width:
@@ -59,13 +58,14 @@ class Tally:
         for kind, seeds in self.faults.items():
             print(f"{len(seeds):5} x {kind}: seeds {seeds[:12]}")
         counts = self.counts
-        print(f"{counts['agree']} of {counts['programs']} programs agree, on {RUNS} inputs each")
-        print(f"{counts['raised']} of those {counts['agree'] * RUNS} runs raise an exception")
+        print(f"{counts['agree']} of {counts['programs']} programs agree")
+        print(f"{counts['raised']} of their {counts['runs']} runs raise an exception")
         print(f"{counts['vectorized']} of the {counts['unforced']} programs with no forced width are vectorized")
 
 
 def log_entry(seed, program, report):
-    entry = {"seed": seed, "digest": digest(program), "theme": program.theme, "cpu": program.cpu}
+    entry = {"seed": seed, "digest": digest(program), "family": program.family, "cpu": program.cpu}
+    entry |= {"engine": "interpreter" if program.is_interpreted else "native", "features": list(program.features)}
     entry |= {"forced": program.forced_width, "lanes": report.lanes, "raised": report.runs_raised}
     return entry | ({"fault": report.fault, "program": str(program)} if report.fault else {})
 
@@ -74,6 +74,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
+    parser.add_argument("--family", choices=FAMILIES, help="draw only from this family")
     parser.add_argument("--minutes", type=float, default=math.inf, help="start no program after this time")
     parser.add_argument("--show", type=int, default=1, metavar="N", help="shrink and print N faults of each kind")
     parser.add_argument("--reasons", action="store_true", help="count the reasons for which programs stay scalar")
@@ -86,7 +87,7 @@ def main():
     for seed in track(seeds, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()):
         if time.monotonic() > deadline:
             break
-        program = Program(Choices(seed))
+        program = generate(Choices(seed), options.family)
         if digest(program) in seen:
             continue
         seen.add(digest(program))

@@ -1,20 +1,29 @@
 """Runs a generated kernel compiled and undecorated, and says how they differ."""
 
 import ast
+import dataclasses
+import heapq
 import linecache
+import math
 import os
 import warnings
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
 
 import lanewise as lw
+from lanewise.backends.llvm.machine import Machine
 from lanewise.vectorizer import driver
-from support.generator.expressions import NAMESPACE
+from support.generator.expressions import APPROXIMATE
 from support.generator.inputs import Inputs
+from support.generator.interpreting import Interpreted
+from support.oracle import same
 
-RUNS = 7
+_EXCEPTIONS = (ArithmeticError, IndexError, ValueError)
 
 
 class Outcome(NamedTuple):
@@ -26,80 +35,138 @@ class Outcome(NamedTuple):
 class Report(NamedTuple):
     fault: str  # empty if they agree; its first line is the kind
     lanes: int = 1
+    runs: int = 0
     runs_raised: int = 0
     reasons: tuple = ()
 
 
 def define(source, **names):
-    """The function `kernel` of this source, which can be found again as a notebook's can."""
+    """The namespace of this source, which can be found again as a notebook's can."""
     filename = f"<generated {abs(hash(source)):x}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    namespace = NAMESPACE | names
+    namespace = {"np": np, "math": math, "lw": lw, "heapq": heapq, "dataclass": dataclasses.dataclass} | names
     exec(compile(source, filename, "exec"), namespace)
-    return namespace["kernel"]
-
-
-def outcome_of(function, inputs):
-    inputs.reset()
-    result = exception = None
-    try:
-        result = function(*inputs.arguments)
-    except (ArithmeticError, IndexError, ValueError) as error:
-        exception = error
-    return Outcome(result, exception, [flat.copy() for flat in inputs.memory])
+    return namespace
 
 
 def compare(program):
     verdicts = []
 
     def vectorize(function, target, options):
-        lanes, interleave = program.forced_width or (0, 0)
-        verdicts.extend(
-            found := driver.vectorize(function, target, options._replace(lanes=lanes, interleave=interleave))
-        )
+        lanes, parts = program.forced_width or (0, 0)
+        verdicts.extend(found := driver.vectorize(function, target, options._replace(lanes=lanes, interleave=parts)))
         return found
 
-    settings = {"LANEWISE_CPU": program.cpu} | ({"LANEWISE_VERIFY": "1"} if program.is_verified else {})
-    with mock.patch("lanewise.pipeline.vectorize", vectorize), mock.patch.dict(os.environ, settings):
-        fault, raised = first_fault(program, lw.jit(cache=False)(define(program.source)))
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        stack.enter_context(mock.patch("lanewise.pipeline.vectorize", vectorize))
+        stack.enter_context(mock.patch.dict(os.environ, LANEWISE_CPU=program.cpu))
+        if program.is_verified:
+            os.environ["LANEWISE_VERIFY"] = "1"
+        if program.cpu == "aarch64":
+            arm = Machine("aarch64-unknown-linux-gnu", "generic")
+            stack.enter_context(mock.patch("lanewise.pipeline.chosen_model", lambda: arm))
+        report = first_fault(program, _compiled(program))
     lanes = max((verdict.lanes for verdict in verdicts), default=1)
-    return Report(fault, lanes, raised, tuple(verdict.reason for verdict in verdicts))
+    return report._replace(lanes=lanes, reasons=tuple(verdict.reason for verdict in verdicts))
 
 
-def first_fault(program, kernel):
-    """How `kernel` first differs from the program run as Python, if it does; and how many runs raised."""
-    plain = define(program.source)
-    raised = 0
-    with warnings.catch_warnings(action="ignore"):
-        for seed in range(RUNS):
-            inputs = Inputs(program, seed)
-            expected, actual = outcome_of(plain, inputs), outcome_of(kernel, inputs)
-            raised += expected.exception is not None
-            fault = _difference(expected, actual, program.exact_types)
-            if fault and not (isinstance(actual.exception, OverflowError) and _outgrows_64_bits(program, seed)):
-                return f"{fault}\nwith inputs {seed}: {'; '.join(inputs.notes)}", raised
-    return "", raised
+def _compiled(program):
+    """A function of `Inputs`."""
+    namespace = define(program.source)
+    jit = partial(lw.jit, namespace["kernel"], cache=False, fastmath=program.fastmath)
+    kernel = jit()
+    if program.is_interpreted:
+        overlaps = program.may_overlap or any(array.layout in ("zero strides", "sliding") for array in program.arrays)
+        interpreted = Interpreted(kernel, overlaps)
+        return lambda inputs: interpreted(inputs.arguments, inputs.memory)
+    if program.is_profiled:
+        with suppress(*_EXCEPTIONS):
+            kernel = jit(profile=kernel.profile(*Inputs(program, 3).arguments))
+    return calling(kernel)
 
 
-def _difference(expected, actual, exact_types):
-    if type(expected.exception) is not type(actual.exception):
+def calling(function):
+    return lambda inputs: function(*inputs.arguments)
+
+
+def first_fault(program, run):
+    """How `run` first differs from the program run as Python, if it does."""
+    plain = calling(define(program.source, **_with_our_math(program))["kernel"])
+    runs, raised = 4 if program.is_interpreted else 7, 0
+    for seed in range(runs):
+        inputs = Inputs(program, seed)
+        expected, actual = _outcome(plain, inputs), _outcome(run, inputs)
+        raised += expected.exception is not None
+        fault = _difference(program, expected, actual)
+        if fault and not _is_excused(program, inputs, actual):
+            return Report(f"{fault}\nwith inputs {seed}: {'; '.join(inputs.notes)}")
+    return Report("", runs=runs, runs_raised=raised)
+
+
+def _with_our_math(program):
+    """`exp` and its like may differ from the C library's in the last bit, but a loop's must equal a lone call's."""
+    modules = {}
+    for module in (np, math) if "approximate" in program.features else ():
+        ours = {name: _lone_call(module, name, program.cpu) for name in APPROXIMATE if hasattr(module, name)}
+        modules["np" if module is np else "math"] = SimpleNamespace(**vars(module) | ours)
+    return modules
+
+
+@cache
+def _lone_call(module, name, cpu):
+    return lw.jit(cache=False)(define(f"def call(x):\n    return module.{name}(x)\n", module=module)["call"])
+
+
+def _outcome(run, inputs):
+    inputs.reset()
+    result = exception = None
+    try:
+        result = run(inputs)
+    except _EXCEPTIONS as error:
+        exception = error
+    return Outcome(_plain(result), exception, _plain([*inputs.memory, *inputs.states]))
+
+
+def _plain(value):
+    """A copy in numbers and ndarrays. A fixed-point expression may have more bits in a kernel, so its value counts."""
+    if isinstance(value, tuple | list):
+        return type(value)(map(_plain, value))
+    if dataclasses.is_dataclass(value):
+        return tuple(_plain(getattr(value, field.name)) for field in dataclasses.fields(value))
+    if hasattr(value, "raw"):
+        return np.array(value.raw) if isinstance(value.raw, np.ndarray) else value.as_integer_ratio()
+    return value.copy() if isinstance(value, np.ndarray) else value
+
+
+def _difference(program, expected, actual):
+    if not same(expected.exception, actual.exception):
         return f"wrong exception\n{actual.exception!r}, not {expected.exception!r}"
+    if expected.exception and "prange" in program.features:
+        return ""  # later trips may have run
     results = [result if isinstance(result, tuple) else (result,) for result in (expected.result, actual.result)]
     pairs = [*zip(expected.memory, actual.memory, strict=True), *zip(*results, strict=True)]
-    for number, (wanted, found) in enumerate(pairs):
-        if isinstance(wanted, np.ndarray):
-            wrong = np.flatnonzero(~_same(wanted, found))[:8]
-            if len(wrong):
-                return f"wrong contents\narray {number} at {wrong} is {found.flat[wrong]}, not {wanted.flat[wrong]}"
-        elif repr(np.asarray(wanted).item()) != repr(np.asarray(found).item()):
-            return f"wrong result\n{actual.result}, not {expected.result}"
-        if exact_types and type(wanted) is not type(found):
-            return f"wrong type\n{actual.result}, not {expected.result}"
+    for number, pair in enumerate(pairs):
+        wanted, found = map(_without_zero_signs, pair) if program.may_reorder else pair
+        if not same(wanted, found, types=False):
+            return f"wrong value\nnumber {number} of the arrays and results {_contrast(wanted, found)}"
+        if program.exact_types and not same(wanted, found):
+            return f"wrong type\n{found!r}, not {wanted!r}"
     return ""
 
 
-def _same(a, b):
-    return (a == b) & (np.signbit(a) == np.signbit(b)) | (a != a) & (b != b)
+def _without_zero_signs(value):
+    if isinstance(value, tuple | list):
+        return type(value)(map(_without_zero_signs, value))
+    return value + 0 if np.asarray(value).dtype.kind in "fc" else value
+
+
+def _contrast(wanted, found):
+    if not isinstance(wanted, np.ndarray) or np.shape(found) != wanted.shape:
+        return f"is {found!r}, not {wanted!r}"
+    pairs = zip(wanted.flat, np.ravel(found), strict=True)
+    wrong = [at for at, pair in enumerate(pairs) if not same(*pair, types=False)][:8]
+    return f"at {wrong} is {found.flat[wrong]}, not {wanted.flat[wrong]}"
 
 
 class _Watched(ast.NodeTransformer):
@@ -112,15 +179,18 @@ class _Watched(ast.NodeTransformer):
         return node
 
 
-def _outgrows_64_bits(program, seed):
-    """Whether a Python int leaves 64 bits, where a kernel may raise `OverflowError`."""
-    too_large = []
+def _is_excused(program, inputs, actual):
+    """Whether a Python int leaves 64 bits and the kernel says so, or floats that it may reorder aren't all exact."""
+    excuses = []
 
     def watch(value):
-        if type(value) is int and not -(2**63) <= value < 2**63:
-            too_large.append(value)
+        if type(value) is int and isinstance(actual.exception, OverflowError):
+            excuses.append(not -(2**63) <= value < 2**63)
+        elif program.may_reorder and isinstance(value, float | complex | np.inexact | np.ndarray):
+            parts = np.array([np.real(value), np.imag(value)]) * 16
+            excuses.append(parts.dtype.kind == "f" and not np.all((abs(parts) < 2**21) & (parts == np.rint(parts))))
         return value
 
     watched = ast.unparse(_Watched().visit(ast.parse(program.source)))
-    outcome_of(define(watched, watch=watch), Inputs(program, seed))
-    return bool(too_large)
+    _outcome(calling(define(watched, watch=watch)["kernel"]), inputs)
+    return any(excuses)

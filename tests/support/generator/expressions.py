@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 import lanewise
+from support.generator.cases import DTYPE_WEIGHTS, FLOATS, INTEGERS, Case, is_float, spelled, weights
 
-NAMESPACE = {"np": np, "math": math, "lw": lanewise}
-FLOATS = (np.float64, np.float32)
-INTEGERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.uint16, np.uint32, np.uint64)
-DTYPE_WEIGHTS = dict(zip(FLOATS + INTEGERS, (5, 6, 4, 5, 3, 2, 3, 1, 1, 1), strict=True))
+_NAMESPACE = {"np": np, "math": math, "lw": lanewise}
+APPROXIMATE = ("exp", "log", "sin", "tanh")
 
 
 class Expr(NamedTuple):
@@ -33,29 +32,12 @@ class Index(NamedTuple):
     bound: str
 
 
-class Array:
-    """A parameter. `role` says what it holds: data, flags, rare flags, or indices and counts below a bound."""
-
-    def __init__(self, name, dtype, role, rank, layout):
-        self.name, self.dtype, self.role, self.layout = name, dtype, role, layout
-        self.lengths = [[] for _ in range(rank)]  # for each axis, what it must hold, as expressions in n and m
-        self.is_written = False
-
-
-def is_float(type):
-    return type is float or type in FLOATS
-
-
-def spelled(type):
-    return type.__name__ if type in (int, float, bool) else f"np.{type.__name__}"
-
-
 def typed(template, *operands):
     """The expression with NumPy's type for it. None if NumPy refuses it, or it is of a type that we don't generate."""
     samples = {f"x{number}": operand.type(1) for number, operand in enumerate(operands)}
     try:
         with np.errstate(all="ignore"):
-            result = type(eval(template.format(*samples), NAMESPACE | samples))
+            result = type(eval(template.format(*samples), _NAMESPACE | samples))
     except (TypeError, OverflowError):
         return None
     return Expr(template.format(*operands), result) if result in (int, float, *FLOATS, *INTEGERS) else None
@@ -116,31 +98,34 @@ _INDEX_TESTS = (
 )
 
 
-def _weights(*tables):
-    return {template: weight for table in tables for weight, templates in table.items() for template in templates}
+# Functions of two values of one type.
+_HELPERS = (
+    "def {name}(x, y):\n    if x > y:\n        return x - y\n    return y",
+    "def {name}(x, y, times=2):\n    for _ in range(times):\n        x, y = y, x + y\n    return x",
+    "def {name}(*pair):\n    low, high = pair if pair[0] < pair[1] else pair[::-1]\n    return high - low",
+    "def {name}(x, y):\n    return (x, y, x)[int(x > y) + int(y > 2)]",
+    "def {name}(x, y):\n    if x == 77:\n        raise ValueError('77')\n    return y",
+    "def {name}(x, y):\n    for each in (x, y):\n        if each > 1:\n            return each\n    return x + y",
+    "{name} = lambda x, y: x * y + x",
+)
 
 
-class Expressions:
+class Expressions(Case):
+    # A theme makes likely together what would seldom meet by chance.
+    themes = (("short", 12), ("mixed", 3), ("tangled", 2), ("nest", 2), ("narrow", 2))
+
     def __init__(self, choices):
-        self.choices = choices
-        # A theme makes likely together what would seldom meet by chance.
-        self.theme = choices.weighted({"short": 8, "mixed": 4, "tangled": 2.5, "nest": 2.5, "narrow": 1.5})
+        super().__init__(choices)
+        self.theme = choices.weighted(dict(self.themes))
         dtypes = dict.fromkeys((np.int16, np.uint8, np.int8, np.uint16), 1) if self.theme == "narrow" else DTYPE_WEIGHTS
         self.palette = [choices.weighted(dtypes)]
         while len(self.palette) < 3 and choices.chance(0.4):
             self.palette.append(choices.weighted(DTYPE_WEIGHTS))
-        self.arrays = []
-        self.scalars = {}  # types by name
         self.indices = []  # of the loops around this place, outermost first
         self.locals = []
 
     def dtype(self):
         return self.choices.pick(*self.palette)
-
-    def new_array(self, dtype, role="data", rank=1):
-        layout = self.choices.weighted({"C": 18, "strided": 1, "reversed": 1, "F": 4 * (rank - 1)})
-        self.arrays.append(Array(f"a{len(self.arrays)}", dtype, role, rank, layout))
-        return self.arrays[-1]
 
     def some_array(self, rank, for_store=False):
         """Reads and writes mostly keep to their own arrays, since a dependence tends to leave the loop scalar."""
@@ -186,10 +171,10 @@ class Expressions:
         return form.format(**parts), length
 
     def scalar(self):
-        name = f"p{len(self.scalars)}"
-        dtype = self.dtype()
-        self.scalars[name] = (float if is_float(dtype) else int) if self.choices.chance(0.5) else dtype
-        return Expr(name, self.scalars[name])
+        type = self.dtype()
+        if self.choices.chance(0.5):
+            type = float if is_float(type) else int
+        return Expr(self.new_scalar(type), type)
 
     def constant(self, type):
         numbers = ("1.0", "0.0", "-0.0", "0.1", "2.5", "-3.0") if is_float(type) else ("1", "0", "2", "3", "7", "100")
@@ -211,8 +196,10 @@ class Expressions:
             if self.choices.chance(0.7 if self.theme == "narrow" else 0.03):
                 template = self.choices.pick(*_WIDENED)
                 return Expr(template.format(*(self.leaf() for _ in range(template.count("{}")))), int)
-            kind = self.choices.weighted({"operator": 14, "alike": 3, "choice": 1.5, "cast": 1.5})
+            kind = self.choices.weighted({"operator": 14, "alike": 3, "choice": 1.5, "cast": 1.5, "call": 1.2})
             first = self.value(depth - 1)
+            if kind == "call":
+                return self._call(first, depth)
             if kind == "cast":
                 return self.cast(first, self.dtype())
             if kind == "choice":
@@ -220,14 +207,24 @@ class Expressions:
                     f"({first} if {self.condition(depth - 1)} else {self.operand_like(first, depth)})", first.type
                 )
             if kind == "alike":
-                template = self.choices.weighted(_weights(_ALIKE))
+                template = self.choices.weighted(weights(_ALIKE))
                 rest = [self.operand_like(first, depth) for _ in range(template.count("{}") - 1)]
                 return Expr(template.format(first, *rest), first.type)
             template = self.choices.weighted(
-                _weights(_ANY_NUMBER, _FLOAT_ONLY if is_float(first.type) else _INTEGER_ONLY)
+                weights(_ANY_NUMBER, _FLOAT_ONLY if is_float(first.type) else _INTEGER_ONLY)
             )
             rest = [self.operand(first, depth) for _ in range(template.count("{}") - 1)]
             return typed(template, first, *rest) or first
+
+    def _call(self, first, depth):
+        if is_float(first.type) and not self.fastmath and self.choices.chance(0.5):
+            self.features["approximate"] += 1
+            self.needs_runtime = True  # for the lone calls that it is compared with
+            return typed(f"{self.choices.pick('np', 'math')}.{self.choices.pick(*APPROXIMATE)}({{}})", first)
+        self.features["helper"] += 1
+        name = self.name("helper")
+        self.preamble.append(self.choices.pick(*_HELPERS).format(name=name))
+        return Expr(f"{name}({first}, {self.operand_like(first, depth)})", first.type)
 
     def operand(self, other, depth):
         is_constant = self.choices.chance(0.25)

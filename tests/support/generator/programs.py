@@ -1,13 +1,13 @@
 """Kernels, put together from the shapes of loop that the vectorizer knows, and a few that it must refuse."""
 
+import dataclasses
 import re
-import textwrap
-from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
 
-from support.generator.expressions import INTEGERS, Expr, Expressions, Index, is_float, spelled, typed
+from support.generator.cases import COMPLEXES, INTEGERS, indented, is_float, spelled
+from support.generator.expressions import Expr, Expressions, Index, typed
 
 _RESULTS = "<results>"
 _OUTER_RANGES = {
@@ -31,10 +31,10 @@ _INNER_RANGES = {
     ("range(min({i}, m))", "m"): 1,
     ("range({count})", "m"): 3,
 }
-
-
-def indented(lines):
-    return [f"    {line}" for line in lines]
+_COMPLEX_VALUES = (
+    *("{0} + {1}", "{0} - {1}.conjugate()", "{0} * {1}", "-{0} + {x}", "{0} * {x} - {1}", "{0} * 1j + {1}"),
+    *("{0} if {0}.real > {1}.imag else {1}", "{0} + {1} if {0} != {1} else -{0}"),
+)
 
 
 def _plain_length(lengths):
@@ -48,42 +48,40 @@ def _plain_length(lengths):
 class Program(Expressions):
     """Each shape gives the lines of a loop's body, and declares what it carries from one trip to the next."""
 
+    state_share = 0.08
+
     def __init__(self, choices):
         super().__init__(choices)
-        self.shapes = Counter()
-        self.exact_types = True  # false once a Python scalar meets a NumPy one, which changes the returned type
-        self.input_seed = choices.pick(*range(1000))
-        self.deepest = 1  # of `for` loops
-        self._names = 0
         self._declared = []  # ahead of the loop being written: (variable, its first value)
         self._results = self._declared
         self._totals = []  # results that any statement may update again
+        self._has_state = choices.chance(self.state_share)  # whether the results are fields of a dataclass
+        self.fastmath = self.may_reorder = choices.chance(0.08)
 
         loop = self._outer_loop()
-        if choices.chance(0.08):
+        if choices.chance(0.06):
             loop += self._outer_loop()
-        self.forced_width = choices.pick((4, 1), (2, 3), (16, 1), (8, 2)) if choices.chance(0.25) else None
-        self.cpu = choices.pick("native", "haswell", "x86-64")
-        self.is_verified = choices.chance(0.15)
-        self.runs_long = choices.chance(0.06)
-        self.may_overlap = choices.chance(0.12)  # which costs a second compile
         allocations, returned = self._allocations()
-        starts = [f"{variable} = {start}" for variable, start in self._results]
+        starts = self._state() if self._has_state else [f"{variable} = {start}" for variable, start in self._results]
         body = [*self._bounds_from_shapes(), *allocations, *starts, *loop, f"return {_RESULTS}"]
-        parameters = ", ".join(["n", "m", *self.scalars, *(array.name for array in self.arrays)])
         results = ", ".join([*(variable.text for variable, _ in self._results), *returned]) or "None"
-        self.source = "\n".join([f"def kernel({parameters}):", *indented(body), ""]).replace(_RESULTS, results)
+        self.finish([line.replace(_RESULTS, results) for line in body])
 
-    @property
-    def kinds(self):
-        kinds = [f"{name}: {spelled(type)}" for name, type in self.scalars.items()]
-        return kinds + [f"{a.name}: {a.dtype.__name__}[{len(a.lengths)}D, {a.layout}]" for a in self.arrays]
-
-    def __str__(self):
-        kinds = self.kinds
-        kinds += [f"lanes and interleaving forced to {self.forced_width}"] if self.forced_width else []
-        kinds.append(f"for {self.cpu}")
-        return self.source + textwrap.fill(", ".join(kinds), 116, initial_indent="# ", subsequent_indent="# ")
+    def _state(self):
+        """Takes a dataclass with a field for each result. Gives the lines for those that start from an argument."""
+        fields, lines = [], []
+        for variable, start in self._results:
+            if re.search(r"\b(n|m|p\d+)\b", f"{start}"):
+                lines.append(f"{variable} = {start}")
+                start = f"{spelled(variable.type)}(0)"
+            value = eval(f"{start}", {"np": np} | self.formats)
+            fields.append((variable.text.removeprefix("state."), object, dataclasses.field(default=value)))
+        if fields:
+            self.features["state"] += 1
+            self.needs_runtime = True
+            self.scalars["state"] = dataclasses.make_dataclass("State", fields, slots=self.choices.chance(0.3))
+            self.preamble.append(f"# state = {self.scalars['state']()}")
+        return lines
 
     def _allocations(self):
         """Has the kernel make and return some of the arrays that it writes."""
@@ -91,8 +89,11 @@ class Program(Expressions):
         made = [array for array in written if self.choices.chance(0.2)]
         self.arrays = [array for array in self.arrays if array not in made]
         shapes = [", ".join("{} + {}".format(*_plain_length(axis)) for axis in array.lengths) for array in made]
-        lines = [f"{a.name} = np.zeros(({shape},), {spelled(a.dtype)})" for a, shape in zip(made, shapes, strict=True)]
+        lines = [f"{a.name} = {self._zeros(f'({shape},)', a.dtype)}" for a, shape in zip(made, shapes, strict=True)]
         return lines, [array.name for array in made]
+
+    def _zeros(self, shape, dtype):
+        return f"{dtype}.zeros({shape})" if dtype in self.formats else f"np.zeros({shape}, {spelled(dtype)})"
 
     def _bounds_from_shapes(self):
         """Lets checks be proved away, unless the bound is one too large."""
@@ -103,10 +104,6 @@ class Program(Expressions):
                 if bound and bound not in lines and self.choices.chance(0.4):
                     lines[bound] = f"{bound} = {array.name}.shape[{axis}] - {slack - self.choices.chance(0.05)}"
         return lines.values()
-
-    def _name(self, prefix):
-        self._names += 1
-        return f"{prefix}{self._names}"
 
     def _total(self, type):
         """A variable to reduce into. It may outlive the inner loops, and other statements may update it too."""
@@ -123,8 +120,9 @@ class Program(Expressions):
             start = self.constant(type)
             if self.choices.chance(0.25):
                 start = self.cast(self.scalar(), type)
-        variable = Expr(self._name("s"), type)
-        (self._declared if declared is None else declared).append((variable, start))
+        declared = self._declared if declared is None else declared
+        variable = Expr(self.name("state.s" if self._has_state and declared is self._results else "s"), type)
+        declared.append((variable, start))
         return variable
 
     @contextmanager
@@ -142,7 +140,7 @@ class Program(Expressions):
         return [f"for i in {form}:", *indented(body)]
 
     def _nest(self):
-        self.shapes["inner_loop"] += 1
+        self.features["inner_loop"] += 1
         with self._scope():
             return self._inner_loop(1, is_deep=self.choices.chance(0.4))
 
@@ -159,11 +157,15 @@ class Program(Expressions):
                     lines += self._statement(depth)
             return lines
 
-    def _statement(self, depth):
-        nests = depth > 0 and len(self.indices) < 3
+    def _shapes(self):
+        """Those of a plain statement, with their weights."""
         weights = {self._store: 9, self._reduction: 7, self._extreme: 4, self._selection: 4, self._local: 3}
         weights |= {self._recurrence: 2, self._induction: 1.5, self._exit: 2.5, self._scan: 1, self._compaction: 1.2}
-        weights |= {self._interleaved: 1, self._feedback: 0.5, self._lagging_index: 0.5}
+        return weights | {self._interleaved: 1, self._feedback: 0.5, self._lagging_index: 0.5, self._complex: 1.5}
+
+    def _statement(self, depth):
+        nests = depth > 0 and len(self.indices) < 3
+        weights = self._shapes()
         if self.theme in ("tangled", "nest"):
             weights[self._store] *= 3
         if depth:
@@ -172,7 +174,7 @@ class Program(Expressions):
             weights |= {self._inner_loop: 5 / len(self.indices) ** 2, self._inner_while: 1.5 / len(self.indices) ** 2}
         with self.choices.span():
             shape = self.choices.weighted(weights)
-            self.shapes[shape.__name__.strip("_")] += 1
+            self.features[shape.__name__.strip("_")] += 1
             return shape(depth)
 
     def _assign(self, target, value):
@@ -181,10 +183,10 @@ class Program(Expressions):
             value = self.cast(value, target.type)
         return f"{target} = {value}"
 
-    def _output(self, value):
+    def _output(self, value, role="data"):
         """A store to a new array, at the innermost two indices."""
         dtype = {int: np.int64, float: np.float64}.get(value.type, value.type)
-        array = self.new_array(dtype, rank=len(self.indices[-2:]))
+        array = self.new_array(dtype, role, rank=len(self.indices[-2:]))
         array.is_written = True
         return f"{self.at(array, *self.indices[-2:])} = {value}"
 
@@ -201,7 +203,7 @@ class Program(Expressions):
 
     def _local(self, depth):
         value = self.value()
-        variable = Expr(self._name("t"), value.type)
+        variable = Expr(self.name("t"), value.type)
         lines = [f"{variable} = {value}"]
         self.locals.append(variable)
         if self.choices.chance(0.4):
@@ -316,6 +318,20 @@ class Program(Expressions):
         pairs = zip(places, self.locals[::-1], strict=False)
         return [self._assign(self.at(target, at), typed("({} + {})", old, self.leaf()) or old) for at, old in pairs]
 
+    def _complex(self, depth):
+        dtype = self.choices.pick(*COMPLEXES)
+        self.needs_runtime = True  # the interpreter is given no complex arguments
+        first, second = (self.at(self.new_array(dtype, "private"), self.subscript(self.indices[-1])) for _ in range(2))
+        template = self.choices.pick(*_COMPLEX_VALUES)
+        self.may_reorder |= "*" in template
+        value = Expr(template.format(first, second, x=self.value_of(np.float32, 0)), dtype)
+        form = self.choices.pick("store", "sum", "part", "update")
+        if form == "sum" and self._declared is self._results:
+            return [f"{self._carried(dtype, f'{spelled(dtype)}(1j)')} += {value}"]
+        if form == "part":
+            return [self._output(Expr(f"({value}).{self.choices.pick('real', 'imag')}", np.float64))]
+        return [f"{first} -= {value}" if form == "update" else self._output(value, "private")]
+
     @contextmanager
     def _nested(self, lines):
         """Puts the inner loop's variables ahead of `lines`, and a use of each behind them."""
@@ -333,7 +349,7 @@ class Program(Expressions):
     def _inner_loop(self, depth, is_deep=False):
         form, bound = self.choices.weighted(_INNER_RANGES)
         count = self.at(self.new_array(np.int64, "counts"), self.indices[-1]) if "count" in form else None
-        name, lines = self._name("k"), []
+        name, lines = self.name("k"), []
         with self._nested(lines):
             lines.append(f"for {name} in {form.format(i=self.indices[0].name, count=count)}:")
             self.indices.append(Index(name, bound))

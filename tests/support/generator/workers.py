@@ -2,11 +2,14 @@
 
 import gc
 import multiprocessing
+import re
 import signal
 import traceback
 
+from lanewise import CompileError
 from support.generator.choices import Choices
 from support.generator.comparison import Report, compare
+from support.generator.families import generate
 
 CPU_SECONDS_FOR_A_PROGRAM = 30
 _PROGRAMS_FOR_A_CHILD = 2000
@@ -23,7 +26,7 @@ class Worker:
             self._child.start()
             self._left = _PROGRAMS_FOR_A_CHILD
             theirs.close()
-        self._pipe.send((type(program), program.choices.tape))
+        self._pipe.send(program.choices.tape)
         self._left -= 1
         try:
             report = self._pipe.recv()
@@ -45,9 +48,9 @@ class Worker:
 def _serve(pipe):
     gc.set_threshold(50_000, 20, 50)
     while True:
-        family, tape = pipe.recv()
+        tape = pipe.recv()
         signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_FOR_A_PROGRAM)
-        pipe.send(_guarded_compare(family(Choices(tape=tape))))
+        pipe.send(_guarded_compare(generate(Choices(tape=tape))))
 
 
 def _guarded_compare(program):
@@ -56,4 +59,6 @@ def _guarded_compare(program):
     except Exception as error:
         places = traceback.extract_tb((error.__cause__ or error).__traceback__)[-3:]
         kind = f"{type(error).__name__} in {places[-1].name}"
+        if isinstance(error, CompileError):
+            kind = f"CompileError: {re.sub(r'[0-9]+', '0', error.cause)[:40]}"
         return Report(f"{kind}\n{error}\n{''.join(traceback.format_list(places))}")
