@@ -1,5 +1,6 @@
 """One kernel for each shape of loop that the vectorizer knows, with what `explain` should say of it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -151,6 +152,13 @@ def unused_array_is_empty(x, is_weighted, weights, out):
         if is_weighted:
             value *= weights[i]
         out[i] = value
+
+
+@shape(lambda d, n: (d.floats(n) * np.float32(10.0) ** d.ints(n, low=0, high=n % 2 * 30 + 1), d.special(n) - 0.1))
+def wraps_around(x, period):
+    for i in range(len(x)):
+        if i % 3:
+            x[i] = x[i] % period[i] + x[i] // 0.7
 
 
 # Reductions
@@ -383,6 +391,28 @@ def expand(flags, packed, out):
         out[i] = value
 
 
+@shape(lambda d, n: (d.special(n), d.floats(n)), "a scan that restarts")
+def fills_forward(x, out):
+    last = np.float32(3)
+    for i in range(len(x)):
+        if x[i] == x[i]:
+            last = x[i]
+        out[i] = last / 3
+    return last
+
+
+@shape(lambda d, n: (d.ints(n), d.ints(n)), "a scan that restarts")
+def sums_within_groups(x, out):
+    total = np.int32(5)
+    for i in range(len(x)):
+        if x[i] > 6:
+            total = np.int32(1)
+        if x[i] != -2:
+            total += x[i]
+        out[i] = total // 3
+    return total
+
+
 # Dependences
 
 
@@ -522,3 +552,36 @@ def filter_each_channel(x, out):
         for i in range(x.shape[0]):
             state = state * np.float32(0.9) + x[i, channel]
             out[i, channel] = state
+
+
+@shape(lambda d, n: (d.floats(n, 2, dtype=float), d.floats(7, dtype=float) + n % 2 * 9, d.floats(n, 2)), "in step")
+def updates_its_own_row_between_checks(points, sources, pull):
+    for i in range(len(points)):
+        for j in range(len(sources)):
+            if points[i, 0] != sources[j]:
+                strength = 1.0 / math.hypot(points[i, 0], sources[j] + 1)
+                pull[i, 0] += strength
+                pull[i, 1] -= strength * points[i, 1]
+
+
+@shape(lambda d, n: (d.ints(n, high=30), d.ints(9), d.ints(n)), "any lane is live")
+def records_matches_until_it_stops(keys, table, found):
+    for i in range(len(keys)):
+        for j in range(len(table)):
+            if table[j] == keys[i]:
+                found[i] = j
+            if table[j] > keys[i] + 12:
+                break
+
+
+@shape(lambda d, n: (d.floats(n), np.sort(d.floats(21)), d.ints(n)), "gathered")
+def bisects(x, edges, out):
+    for i in range(len(x)):
+        low, high = 0, len(edges)
+        while low < high:
+            middle = (low + high) // 2
+            if edges[middle] <= x[i]:
+                low = middle + 1
+            else:
+                high = middle
+        out[i] = low

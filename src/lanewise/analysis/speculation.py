@@ -7,9 +7,8 @@ from lanewise.ir.flags import STRICTFP
 from lanewise.ir.instructions import Instr
 from lanewise.ir.values import ConstInt
 
-_DIVISIONS = (ops.UDIV, ops.UREM, ops.SDIV, ops.SREM, ops.FLOOR_DIV, ops.FLOOR_MOD)
 _FREE = (ops.TRUNC, ops.ZEXT, ops.SEXT, ops.BITCAST, ops.FREEZE, ops.GEP, ops.ELEMENT)
-_SLOW = (*_DIVISIONS, ops.FDIV, ops.FREM, ops.SQRT, ops.CALL)
+_SLOW = (*ops.DIVISIONS, ops.FDIV, ops.FREM, ops.SQRT, ops.CALL)
 _SLOW_COST = 10
 
 
@@ -26,7 +25,7 @@ def can_speculate(instr: Instr) -> bool:
     op = instr.op
     if op.pure and not op.may_trap:
         return not instr.flags & STRICTFP
-    if op in _DIVISIONS:
+    if op in ops.DIVISIONS:
         divisor = instr.operands[1]
         return isinstance(divisor, ConstInt) and divisor.signed not in (0, -1)
     callee = instr.callee

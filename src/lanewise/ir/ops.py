@@ -216,6 +216,8 @@ UNCHECKED = {ADD_CHECKED: ADD, SUB_CHECKED: SUB, MUL_CHECKED: MUL}
 # The check that fails just where an op reports overflow.
 OVERFLOW_CHECKED = {SADD_OVERFLOW: ADD_CHECKED, SSUB_OVERFLOW: SUB_CHECKED, SMUL_OVERFLOW: MUL_CHECKED}
 
+DIVISIONS = frozenset((UDIV, SDIV, UREM, SREM, FLOOR_DIV, FLOOR_MOD))
+
 # The op with which a reduction combines its lanes.
 REDUCED = {
     REDUCE_ADD: ADD,

@@ -17,10 +17,10 @@ LOAD = 0.4
 STORE = 0.7
 SHUFFLE = 0.6
 LANE_MOVE = 0.9  # between one lane and a scalar register
+GATHER_LATENCY = 26.0  # beyond a scalar load's
 BRANCH = 0.5
 MISPREDICTION = 14.0
 
-DIVISIONS = (ops.UDIV, ops.SDIV, ops.UREM, ops.SREM, ops.FLOOR_DIV, ops.FLOOR_MOD)
 _SHIFTS = (ops.SHL, ops.LSHR, ops.ASHR)
 _FREE = (ops.FREEZE, ops.BITCAST, ops.PTRTOINT, ops.INTTOPTR, ops.PHI)
 _FREE_AS_SCALARS = (ops.TRUNC, ops.ZEXT, ops.SEXT, ops.GEP, ops.ELEMENT)
@@ -30,7 +30,7 @@ _SCALAR: dict[Op, tuple[float, float]] = {
     **dict.fromkeys((ops.FADD, ops.FSUB, ops.FMUL), (0.5, 3.0)),
     **dict.fromkeys((ops.FMA, ops.FMULADD), (0.5, 4.0)),
     **dict.fromkeys((ops.MUL, ops.MUL_CHECKED), (0.8, 3.0)),
-    **dict.fromkeys(DIVISIONS, (7.0, 14.0)),
+    **dict.fromkeys(ops.DIVISIONS, (7.0, 14.0)),
     **dict.fromkeys((ops.SITOFP, ops.UITOFP, ops.FPTOSI, ops.FPTOUI), (1.0, 5.0)),
     **dict.fromkeys((ops.FPEXT, ops.FPTRUNC, ops.FLOOR, ops.CEIL, ops.FTRUNC, ops.ROUNDEVEN), (0.7, 4.0)),
     **dict.fromkeys((ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.ABS), (0.6, 2.0)),
@@ -53,7 +53,7 @@ def latency(op: Op) -> float:
 def scalar_cost(op: Op, type: Type, operands: Sequence[Value]) -> float:
     if op in _FREE or op in _FREE_AS_SCALARS:
         return 0.0
-    if op in DIVISIONS and isinstance(operands[1], Constant):
+    if op in ops.DIVISIONS and isinstance(operands[1], Constant):
         return 1.8  # a multiplication and some shifts
     return _SCALAR.get(op, (SCALAR, 1.0))[0] * max(1, type.bits // 64)
 
@@ -75,7 +75,7 @@ def vector_cost(target: Target, op: Op, type: Type, operands: Sequence[Value], l
 def _register_cost(target: Target, op: Op, widest: Type, result: Type, operands: Sequence[Value]) -> float:
     if op in _SHIFTS and isinstance(operands[1], Constant):
         return VECTOR
-    if op in DIVISIONS and isinstance(operands[1], Constant) and widest.bits <= 32:
+    if op in ops.DIVISIONS and isinstance(operands[1], Constant) and widest.bits <= 32:
         return 8 * VECTOR
     if op.is_cast:
         widest = result if isinstance(result, IntType) else operands[0].type

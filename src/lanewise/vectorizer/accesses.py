@@ -79,7 +79,7 @@ def find_safe_loads(forms: Forms, accesses: list[Access]) -> None:
     for access in accesses:
         if access.is_store:
             continue
-        gaps = _gaps_to_the_ends(forms, access)
+        gaps = gaps_to_the_ends(forms, access)
         if gaps and has_tests and access.step.guard is TRUE and not access.scope.is_conditional:
             forms.stretch.require(gaps, access.scope)
         is_inside = bool(gaps) and all(forms.stretch.implies(gap, _shared_bounds(forms, access.scope)) for gap in gaps)
@@ -104,7 +104,7 @@ def _shared_bounds(forms: Forms, scope: Scope) -> dict[Atom, tuple[Polynomial, P
     }
 
 
-def _gaps_to_the_ends(forms: Forms, access: Access) -> list[Polynomial]:
+def gaps_to_the_ends(forms: Forms, access: Access) -> list[Polynomial]:
     """Polynomials that, if none is negative, put the access inside its array; none if its size isn't known."""
     pointer = pointer_of(access.form.value)
     if access.place is None or pointer is None or pointer.value is None or pointer in forms.stretch.moving:

@@ -67,6 +67,13 @@ def find_dependences(forms: Forms, accesses: list[Access]) -> list[Dependence]:
     return found
 
 
+def may_meet_in_a_trip(forms: Forms, first: Access, second: Access) -> bool:
+    if not forms.nest.facts.may_overlap(first.step, second.step):
+        return False
+    tester = _Tester(forms)
+    return tester.risk(tester.dimensions(first, second), False) is not None
+
+
 class _Tester:
     def __init__(self, forms: Forms) -> None:
         self.forms = forms

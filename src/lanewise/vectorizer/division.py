@@ -9,7 +9,6 @@ from lanewise.ir import ops
 from lanewise.ir.types import DOUBLE, FLOAT, I32, I64, FloatType
 from lanewise.ir.values import ConstInt, Value, const_float, const_int
 from lanewise.numeric.bits import limits
-from lanewise.targets.costs import DIVISIONS
 from lanewise.vectorizer.lane_tests import add_test, in_range
 from lanewise.vectorizer.nest import Nest
 
@@ -42,7 +41,7 @@ def divide_as_floats(nest: Nest, needed: Container[Step]) -> None:
         items, body[:] = list(body), []
         writer = Writer(body, nest.latch.terminator)  # one for all, so that `//` and `%` share their quotient
         for item in items:
-            if isinstance(item, Step) and item.op in DIVISIONS and item in needed and _gains(nest, item):
+            if isinstance(item, Step) and item.op in ops.DIVISIONS and item in needed and _gains(nest, item):
                 writer.source = item.source
                 _rewrite(nest, writer, item)
             body.append(item)

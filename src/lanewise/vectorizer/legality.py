@@ -6,7 +6,6 @@ from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.flags import STRICTFP, VOLATILE
 from lanewise.ir.types import VOID, FloatType, IntType, PointerType, Type
-from lanewise.targets.costs import DIVISIONS
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.refusal import Refusal, at_line
 
@@ -38,7 +37,7 @@ def _obstacle(nest: Nest, step: Step) -> str | None:
         return "the call{} may read or write memory" if step.source.reads or step.source.writes else None
     if step.flags & (VOLATILE | STRICTFP) or ((op.reads or op.writes) and op not in (ops.LOAD, ops.STORE)):
         return "the volatile, atomic or strict operation{} must stay in order"
-    if op.pure and op.may_trap and op not in DIVISIONS:
+    if op.pure and op.may_trap and op not in ops.DIVISIONS:
         return "the division{} may trap"
     if not all(map(_fits_in_a_lane, (step.type, *(operand.type for operand in step.operands)))):
         return "it works on vectors or structures already{}"

@@ -76,6 +76,10 @@ def make_plan(nest: Nest, trips: Callable[[Loop], float]) -> Plan:
     check_steps(nest)
     forms, cursors = _find_stretch(nest)
     accesses = find_accesses(forms)
+    if any(access.is_store and access.loop for access in accesses.values()):
+        from lanewise.vectorizer.cells import hold_cells
+
+        hold_cells(forms, accesses)
     find_safe_loads(forms, list(accesses.values()))
     merge_stores(nest, accesses)
     deferred = defer_stores(nest, accesses)

@@ -14,6 +14,7 @@ from lanewise.vectorizer.masks import are_equal
 from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.base import Recurrence
 from lanewise.vectorizer.recipes.scans import Count, Previous
+from lanewise.vectorizer.restarts import restarting_scan
 
 
 def find_recurrences(forms: Forms, accesses: dict[Step, Access], cursors: list[Cursor]) -> list[Recurrence]:
@@ -41,7 +42,7 @@ def find_recurrences(forms: Forms, accesses: dict[Step, Access], cursors: list[C
         else:
             if chain and phi in reductions:
                 chain.shorten()
-            recipes.append(running_extreme(nest, phi) or Previous(phi))
+            recipes.append(running_extreme(nest, phi) or restarting_scan(nest, phi) or Previous(phi))
     return recipes
 
 

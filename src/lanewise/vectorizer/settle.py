@@ -9,7 +9,6 @@ from lanewise.ir.predicates import inverted_integer, swapped
 from lanewise.ir.types import I32, I64, PointerType
 from lanewise.ir.values import FALSE, TRUE, Value, const_int, zero
 from lanewise.numeric.bits import limits
-from lanewise.targets.costs import DIVISIONS
 from lanewise.vectorizer.counters import Cursor, find_cursors, find_inductions
 from lanewise.vectorizer.division import disarm
 from lanewise.vectorizer.folding import simplified
@@ -91,7 +90,7 @@ class _Settler:
             self.replaced[step] = simpler
             self.nest.chances.setdefault(simpler, self.nest.chances.get(step, 0.5))
         else:
-            if op in DIVISIONS:
+            if op in ops.DIVISIONS:
                 disarm(writer, step)
             elif op is ops.LOAD or op is ops.STORE:
                 self.nest.scopes[step] = scope

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.regions import Repeat, Step, steps_of
 from lanewise.ir import ops
+from lanewise.ir.types import I1
 from lanewise.ir.values import TRUE, Value
 from lanewise.vectorizer.accesses import Access
 from lanewise.vectorizer.forms import Forms, has_form
@@ -37,6 +38,7 @@ class Translator:
         self._carried = {step: None for recipe in recurrences for step in recipe.phis + recipe.outputs}
         roots = effects(self.nest) + [value for recipe in recurrences for value in recipe.inputs]
         needed = reachable(roots, self._inputs)
+        self._add_branch_conditions(needed)
         ramps = [self.recipes[phi] for phi in self.nest.inductions if phi in needed]
         body = self._sequence(self.nest.tree, needed)
         for count in recurrences:
@@ -44,6 +46,13 @@ class Translator:
                 users = [each for each in (*body, *recurrences) if count.phis[0] in each.inputs]
                 count.is_wanted_by_lane = not all(_only_follows(user, count.phis[0]) for user in users)
         return [*ramps, *recurrences, *body]
+
+    def _add_branch_conditions(self, needed: dict[Step, None]) -> None:
+        """A branch inside another can be skipped only if their conditions are combined, which no step may need."""
+        for condition in dict.fromkeys(self.nest.wanted_if.get(step, TRUE) for step in needed):
+            missing = reachable([condition], lambda step: [] if step in needed else step.operands)
+            if all(step in needed or (step.op in (ops.SELECT, ops.XOR) and step.type is I1) for step in missing):
+                needed.update(reachable([condition], lambda step: [] if step in needed else self._inputs(step)))
 
     def _find_masked(self, loop: Repeat, is_masked: bool) -> None:
         shapes = self.nest.shapes
@@ -74,7 +83,7 @@ class Translator:
             form = self.forms.of(step.operands[0])
             if not form.assumes and self.forms.is_strided(form.value):
                 return Ramp(step, form.value)
-        if op.lanewise:
+        if op.lanewise and op is not ops.FREM:  # no target has that one
             return Widen(step)
         return Replicate(step, nest.chances.get(nest.wanted_if.get(step, TRUE), 1.0) < RARE)
 

@@ -11,16 +11,34 @@ from lanewise.targets.target import Target
 from lanewise.transforms.edges import hand_over
 
 _STORES = (ops.MASKED_STORE, ops.COMPRESS_STORE)
-_ACCESSES = (*_STORES, ops.MASKED_LOAD, ops.EXPAND_LOAD)
+_ACCESSES = (*_STORES, ops.MASKED_LOAD, ops.EXPAND_LOAD, ops.GATHER)
 _MOST_UNROLLED = 8  # up to so many lanes are taken without branches; for more, a loop visits those that are on
 _SLOW = 2.0  # cycles for a masked store, above which it pays to look for a full or empty mask first
 _ORDERS = "lanewise.packing_orders"
+_SPARE = "lanewise.spare"
 
 
 def lower_masked_accesses(module: Module, function: Function, target: Target) -> None:
     for access in [instr for block in function.blocks for instr in block.body if instr.op in _ACCESSES]:
-        if not isinstance(_type_of(access).scalar, PointerType):
+        if access.op is ops.GATHER:
+            _unmask(module, access, target)
+        elif not isinstance(_type_of(access).scalar, PointerType):
             _Lowering(module, access, target).lower()
+
+
+def _unmask(module: Module, gather: Instr, target: Target) -> None:
+    """Without an instruction for it, the lanes that are off read a spare word."""
+    addresses, mask, otherwise = gather.operands
+    if gather.type.scalar.bits > 64 or (target.unit.has_mask_registers and gather.type.scalar.bits >= 32):
+        return
+    spare = module.variables.setdefault(_SPARE, GlobalVariable(_SPARE, I64, zero(I64), True, 8))
+    builder, lanes = Builder.ahead_of(gather), gather.type.lanes
+    addresses = builder.select(builder.apply(ops.FREEZE, mask), addresses, builder.splat(spare, lanes))
+    loaded: Value = poison(gather.type)
+    for lane in range(lanes):
+        value = builder.load(gather.type.scalar, builder.extract(addresses, lane), gather.attr)
+        loaded = builder.insert(loaded, value, lane)
+    gather.replace_with(loaded if otherwise is zero(gather.type) else builder.select(mask, loaded, otherwise))
 
 
 def _type_of(access: Instr) -> Type:

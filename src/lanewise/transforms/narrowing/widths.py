@@ -15,13 +15,12 @@ from lanewise.transforms.narrowing.facts import Facts, is_integer
 
 RESIZES = frozenset((ops.SEXT, ops.ZEXT, ops.TRUNC))
 RIGHT_SHIFTS = frozenset((ops.ASHR, ops.LSHR))
-DIVISIONS = frozenset((ops.SDIV, ops.SREM, ops.UDIV, ops.UREM, ops.FLOOR_DIV, ops.FLOOR_MOD))
 # These read integers and give something else, so their width is that of their operands.
 READERS = frozenset((ops.ICMP, ops.SITOFP))
 # The low bits of the result depend only on the low bits of the operands.
 _MODULAR = frozenset((ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.XOR, ops.SHL, ops.SELECT, ops.PHI, *RESIZES))
 _ORDERED = frozenset((ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.ABS))
-_RESIZABLE = _MODULAR | RIGHT_SHIFTS | DIVISIONS | READERS | _ORDERED
+_RESIZABLE = _MODULAR | RIGHT_SHIFTS | ops.DIVISIONS | READERS | _ORDERED
 
 
 class Widths:
@@ -103,7 +102,7 @@ class Widths:
             bits = facts.bits_for(operands[0], signed=True)
         elif op is ops.SITOFP:
             bits = max(facts.bits_for(operands[0], signed=True), 32)
-        elif op in DIVISIONS:
+        elif op in ops.DIVISIONS:
             bits = self._division_need(instr)
         else:
             bits = facts.bits_for(*operands)
@@ -153,6 +152,6 @@ class Widths:
         return not (user.op is ops.PHI and loop and user.block is loop.header)
 
     def _capped(self, instr: Instr, need: int, neighbours: list[int]) -> int:
-        if instr.op is ops.MUL or instr.op in DIVISIONS or instr.op in READERS or instr in self._pinned:
+        if instr.op is ops.MUL or instr.op in ops.DIVISIONS or instr.op in READERS or instr in self._pinned:
             return need  # these cost more than a resize when wide, or must not be
         return min(max([need, *neighbours]), instr.type.bits)

@@ -14,6 +14,7 @@ from lanewise.targets import costs
 from lanewise.vectorizer.lanes import Lanes, Parts, Width, weights_for
 from lanewise.vectorizer.recipes.arithmetic import Widen
 from lanewise.vectorizer.recipes.base import Recipe, StepRecipe
+from lanewise.vectorizer.recipes.memory import Scattered
 
 
 class Compound(Recipe):
@@ -123,12 +124,14 @@ class NestedLoop(Compound):
         trip = sum(recipe.cost(width) for recipe in self.body)
         held = sum(target.registers_for(phi.type, width.lanes) for phi in self.loop.phis + self.loop.results)
         trip += max(0, (held + 2) * width.parts - target.unit.registers) * (costs.LOAD + costs.STORE) / 2
+        chases = width.lanes > 1 and any(isinstance(each, Scattered) and not each.access.place for each in self.body)
+        latency = self.latency + costs.GATHER_LATENCY * chases
         if not self.is_divergent:
-            return self.trips * max(trip, self.latency)
+            return self.trips * max(trip, latency)
         blends = sum(target.registers_for(step.type, width.lanes) for step in self.loop.results) + 1
         trip += len(self.loop.exits) * (blends * width.parts * costs.VECTOR + target.unit.mask_test)
         idling = 1 + 0.1 * (width.trips - 1).bit_length()  # the loop lasts as long as its slowest lane
-        return self.trips * idling * max(trip, self.latency)
+        return self.trips * idling * max(trip, latency)
 
     def emit(self, lanes: Lanes) -> None:
         loop, shapes, outer = self.loop, lanes.nest.shapes, lanes.mask

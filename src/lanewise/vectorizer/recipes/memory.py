@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.analysis.polynomial import Polynomial
 from lanewise.ir import ops
-from lanewise.ir.types import I32, VOID, Type
+from lanewise.ir.types import I32, I64, VOID, Type
 from lanewise.ir.values import TRUE, Value, zero
 from lanewise.targets import costs
 from lanewise.vectorizer.accesses import Access, inputs_of
@@ -164,7 +164,10 @@ class Scattered(MemoryRecipe):
         return f"{self.access.array} {'scattered' if self.access.is_store else 'gathered'}"
 
     def cost(self, width: Width) -> float:
-        return self.by_lane_cost(width)
+        if self.access.is_store or width.lanes == 1 or not self.is_masked(width):
+            return self.by_lane_cost(width)
+        blends = width.parts * width.target.registers_for(I64, width.lanes) * costs.VECTOR
+        return blends + width.trips * (costs.LOAD + 2 * costs.LANE_MOVE)  # the back end needs no branch for a load
 
     def emit(self, lanes: Lanes) -> None:
         step, masks = self.step, self.masks(lanes)

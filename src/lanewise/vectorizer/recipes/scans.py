@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from lanewise.analysis.regions import Step
 from lanewise.ir import ops
-from lanewise.ir.values import FALSE, Value
+from lanewise.ir.values import FALSE, Value, zero
 from lanewise.targets import costs
 from lanewise.vectorizer.lanes import Lanes, Width
 from lanewise.vectorizer.recipes.base import Recurrence
@@ -84,6 +86,44 @@ class Scan(Previous):
             whole = running if lanes.count == 1 else builder.shuffle(running, None, [lanes.count - 1] * lanes.count)
             before = self.combiner.combine(builder, before, whole)
         return [before]
+
+
+class RestartingScan(Previous):
+    """A scan that some trips start afresh, as a run length is. Without a combiner, it holds the last value given."""
+
+    manner = "as a scan that restarts"
+
+    def __init__(self, phi: Step, combiner: Combiner | None, contribution: Value, restarts: Value) -> None:
+        Recurrence.__init__(self, [phi], [contribution, restarts], [phi])
+        self.combiner = combiner
+
+    def cost(self, width: Width) -> float:
+        return (1.3 if width.target.unit.has_mask_registers else 2.5) * _scanning_cost(width, self.phis[0])
+
+    def latency(self, width: Width) -> float:
+        return 2.0 * width.parts
+
+    def advance(self, lanes: Lanes, carried: list[Value]) -> list[Value]:
+        (phi,), (before,), builder = self.phis, carried, lanes.builder
+        neutral = self.combiner.identity(phi.type) if self.combiner else zero(phi.type)
+        lanes.wide[phi] = []
+        rows = zip(*map(partial(contributions, lanes), self.inputs, (neutral, FALSE)), strict=True)
+        for terms, restarts in rows:
+            distance, restarts = 1, lanes.frozen(restarts)
+            while distance < lanes.count:
+                filler = lanes.splat_invariant(neutral)
+                terms = self._continued(lanes, _shifted(lanes, filler, terms, distance), terms, restarts)
+                restarts = lanes.apply(ops.OR, restarts, _shifted(lanes, zero(restarts.type), restarts, distance))
+                distance *= 2
+            lanes.wide[phi].append(_shifted(lanes, before, self._continued(lanes, before, terms, restarts), 1))
+            last = [lanes.count - 1] * lanes.count
+            whole = [each if lanes.count == 1 else builder.shuffle(each, None, last) for each in (terms, restarts)]
+            before = self._continued(lanes, before, *whole)
+        return [before]
+
+    def _continued(self, lanes: Lanes, earlier: Value, terms: Value, restarts: Value) -> Value:
+        combined = self.combiner.combine(lanes.builder, earlier, terms) if self.combiner else earlier
+        return lanes.select(restarts, terms, combined)
 
 
 class Count(Recurrence):
