@@ -40,6 +40,15 @@ def python_calls(call):
     return names[1:]
 
 
+def test_a_call_of_a_kernel_by_a_kernel_is_guarded_by_native_code():
+    inner = lw.jit(lambda a: len(a))
+    outer = lw.jit(lambda a: inner(a) + 1)
+    assert outer(a := np.zeros(3)) == 4
+    assert python_calls(lambda: outer(a)) == []
+    inner.py_func.__code__ = (lambda a: -len(a)).__code__
+    assert outer(a) == -2
+
+
 SCALARS = [
     *(True, False, 7, -(2**31), 2**31, -(2**63), 2**63, 2**64 - 1, -0.0, float("inf"), np.True_, np.False_),
     *(

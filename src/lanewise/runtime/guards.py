@@ -17,6 +17,7 @@ import numpy as np
 
 from lanewise.frontend.paths import Path, Step, classes_searched, follow
 from lanewise.runtime import cpython
+from lanewise.runtime.calls import NativeCallable
 
 # The words of a guard. DICT and KEY are null where the watched word is the value itself; VALUE is null for a name
 # that must stay undefined.
@@ -82,13 +83,15 @@ class Guards:
             if not (is_passed and step[0] in ("argument", "field", "item", "member")):
                 self._kept.append(holder)
             is_passed &= step[0] in ("argument", "field", "item")
-            if isinstance(value, FunctionType):
-                self._watch_code(value)
             holder = value
+            if isinstance(function := _function_in(value), FunctionType):
+                self._watch_code(function)
         return guard, holder
 
     def _guard(self, holder: object, step: Step, value: object) -> _Guard:
         how, name = step
+        if how in ("global", "cell", "default"):
+            holder = _function_in(holder)
         if isinstance(holder, FunctionType) and how in ("global", "cell", "default"):
             if how == "global":
                 if name in holder.__globals__:
@@ -123,6 +126,11 @@ class Guards:
     def _watch_field(self, holder: object, offset: int, value: object) -> None:
         self._kept.append(value)
         self._guards[id(holder) + offset, 0, 0, id(value)] = None
+
+
+def _function_in(value: object) -> object:
+    """A kernel's function, which it keeps for life. Anything else stands for itself."""
+    return getattr(value, "py_func", value) if isinstance(value, NativeCallable) else value
 
 
 def _never_changes(holder: object, step: Step) -> bool:
