@@ -13,7 +13,7 @@ from lanewise.frontend.paths import Path, follow
 from lanewise.frontend.scalars import Scalar, constant, is_number
 from lanewise.frontend.signatures import Signature
 from lanewise.frontend.translation import Capture
-from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.numeric.kinds import ArrayKind, ListKind, RecordKind, is_record, kind_of
 
@@ -27,6 +27,20 @@ class NeededAsConstant(Exception):
 
     def __init__(self, path: Path) -> None:
         self.path = path
+
+
+class _Member(Scalar):
+    """A member of an IntEnum, which counts as its value."""
+
+    __slots__ = ("member",)
+
+    def __init__(self, member: int) -> None:
+        plain = constant(int(member))
+        super().__init__(plain.kind, plain.ir, plain.low, plain.high)
+        self.constant, self.member = plain.constant, member
+
+    def attribute(self, e: Emitter, name: str) -> Value | None:
+        return e.lift(getattr(self.member, name)) if name in ("name", "value") else None
 
 
 class Captures:
@@ -61,7 +75,7 @@ class Captures:
         if is_number(value):
             return constant(value)
         if isinstance(value, int) and hasattr(value, "_value_"):  # a member of an IntEnum
-            return constant(int(value))
+            return _Member(value)
         if value is None:
             return NONE
         if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):
@@ -84,6 +98,9 @@ class Captures:
             raise NeededAsConstant(self._passed[value])
         if isinstance(value, Known):
             return value.value
+        if isinstance(value, Slice):
+            limits = self.constant_of(Tuple([value.start, value.stop, value.step]))
+            return slice(*limits) if isinstance(limits, tuple) else NotImplemented
         if isinstance(value, Tuple):
             items = [self.constant_of(item) for item in value.items]
             return NotImplemented if any(item is NotImplemented for item in items) else tuple(items)

@@ -44,7 +44,7 @@ class Contents:
 
     def kind(self, e: Emitter) -> Kind | None:
         form = self.form(e)
-        return form and form.kind(e)
+        return None if form is None else form.kind(e)
 
     def admit(self, e: Emitter, value: Value) -> Form:
         """The form in which to store a value."""

@@ -238,7 +238,8 @@ class Filling(Value):
 
 def received(e: Emitter, kind: ListKind, place: Hashable, header: ir.Value) -> List:
     """A list that is an argument."""
-    return List(e.lists.setdefault(place, Contents(kind.item and form_of_kind(e, kind.item), True)), header)
+    form = None if kind.item is None else form_of_kind(e, kind.item)
+    return List(e.lists.setdefault(place, Contents(form, True)), header)
 
 
 class ListForm(Form):

@@ -14,12 +14,13 @@ _NOTHING: Names = frozenset()
 
 
 class Liveness:
-    __slots__ = ("_names", "_next", "after", "at_head", "enclosed", "locals", "loops")
+    __slots__ = ("_names", "_next", "after", "at_head", "enclosed", "first_yield", "locals", "loops")
 
     def __init__(self, function: FunctionNode) -> None:
         self.after: dict[ast.stmt, Names] = {}
         self.at_head: dict[LoopNode, Names] = {}
         self.enclosed: Names = _NOTHING  # what inner functions read, and so is live everywhere
+        self.first_yield: ast.expr | None = None
         self._next: dict[ast.stmt, ast.stmt | None] = {}
         self._names: dict[ast.AST, tuple[Names, Names]] = {}
         if isinstance(function, ast.FunctionDef):
@@ -88,6 +89,8 @@ class Liveness:
                 elif node in self._names:
                     read |= self._names[node][0]
                     assigned |= self._names[node][1]
+                elif isinstance(node, ast.Yield | ast.YieldFrom):
+                    self.first_yield = self.first_yield or node
                 elif not isinstance(node, ast.Constant):
                     pending += ast.iter_child_nodes(node)
             self._names[root] = frozenset(read), frozenset(assigned)
@@ -138,6 +141,8 @@ def _own_names(comprehension: ast.ListComp | ast.GeneratorExp) -> set[str]:
 def _plain_targets(target: ast.expr) -> Iterable[str]:
     if isinstance(target, ast.Name):
         yield target.id
+    elif isinstance(target, ast.Starred):
+        yield from _plain_targets(target.value)
     elif isinstance(target, ast.Tuple | ast.List):
         for item in target.elts:
             yield from _plain_targets(item)

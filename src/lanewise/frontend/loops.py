@@ -53,7 +53,7 @@ def translate_for(frame: Frame, node: ast.For, run: RunBlock, assign: Assign) ->
         _unroll(frame, node, iterable, run, assign)
         return
     if isinstance(iterable, Grid):
-        _finish(frame, node, run, *_nest(frame, node, iterable.shape, [], run, assign))
+        _finish(frame, node, run, *_nest(frame, node, iterable, [], run, assign))
         return
     if isinstance(iterable, ArrayLike) and not e.in_library:
         iterable = iterable.in_memory(e)
@@ -78,17 +78,17 @@ def translate_for(frame: Frame, node: ast.For, run: RunBlock, assign: Assign) ->
 
 
 def _nest(
-    frame: Frame, node: ast.For, shape: list[Scalar], outer: list[Scalar], run: RunBlock, assign: Assign
+    frame: Frame, node: ast.For, grid: Grid, outer: list[Scalar], run: RunBlock, assign: Assign
 ) -> tuple[list[Edge], list[Edge]]:
     """A loop for each axis of `np.ndindex`. A `break` leaves them all."""
-    e, counter = frame.e, Counter(integers.ZERO, shape[0], 1)
+    e, counter = frame.e, Counter(integers.ZERO, grid.shape[len(outer)], 1)
 
     def body() -> None:
-        if len(shape) == 1:
-            assign(frame, node.target, Tuple([*outer, counter.index]))
+        if len(outer) + 1 == len(grid.shape):
+            assign(frame, node.target, grid.at([*outer, counter.index]))
             run(frame, node.body)
             return
-        ends, breaks = _nest(frame, node, shape[1:], [*outer, counter.index], run, assign)
+        ends, breaks = _nest(frame, node, grid, [*outer, counter.index], run, assign)
         assert frame.exits is not None
         frame.exits.breaks += breaks
         frame.variables = join(e, ends, frame.liveness.at_head[node])

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 
 from lanewise.frontend import integers
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO, chosen, compared, greatest, least, minus, plus, times
 from lanewise.frontend.scalars import Scalar, constant, convert, integer
-from lanewise.frontend.tuples import Slice
+from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import Form, Known, Sequence, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.ir.instructions import Site
 from lanewise.ir.types import I64, Type
 from lanewise.numeric.kinds import EXTENT_LIMIT, INT, Kind
 
@@ -43,6 +45,14 @@ class Range(Value):
     def sequence(self, e: Emitter) -> Sequence:
         return Sequence(step_count(e, self.start, self.stop, self.step), lambda position: self._at(e, position))
 
+    def item(self, e: Emitter, index: Value) -> Value:
+        length = self.sequence(e).length
+        if isinstance(index, Slice):
+            raise e.error("a kernel can't slice a range", fix="give range() the bounds and the step that you want")
+        position = convert(e, integer(e, index, "a range's index"), INT)
+        site = Site("IndexError", "range object index out of range")
+        return self._at(e, Scalar(INT, e.checked(ops.SUBSCRIPT, position.ir, length.ir, site), 0, length.high))
+
     def item_bounds(self) -> tuple[int, int]:
         start, stop = self.start, self.stop
         if self.step.low >= 0:
@@ -60,18 +70,44 @@ class Range(Value):
 
 
 class Grid(Value):
-    """What `np.ndindex` gives."""
+    """What `np.ndindex` and `np.ndenumerate` give: an item for each index of a shape, in C order."""
 
-    __slots__ = ("shape",)
+    __slots__ = ("at", "shape")
 
-    def __init__(self, shape: list[Scalar]) -> None:
+    def __init__(self, shape: list[Scalar], at: Callable[[list[Scalar]], Value] = Tuple) -> None:
         self.shape = shape
+        self.at = at
+
+    def position(self, e: Emitter, indices: list[Scalar]) -> Scalar:
+        """How many items come before this one."""
+        position = ZERO
+        for index, length in zip(indices, self.shape, strict=True):
+            position = plus(e, times(e, position, length), index)
+        return position
+
+    def sequence(self, e: Emitter) -> Sequence:
+        """For `zip` and the like. A `for` statement makes a nest of loops instead, which needs no division."""
+
+        def item(position: Scalar) -> Value:
+            indices = []
+            for length in map(partial(greatest, e, ONE), self.shape[:0:-1]):
+                outer = integers.quotient(e, position, length)
+                indices.append(integers.bounded(minus(e, position, times(e, outer, length)), 0, length.high - 1))
+                position = outer
+            return self.at([integers.bounded(position, 0, max(self.shape[0].high - 1, 0)), *indices[::-1]])
+
+        size = reduce(lambda size, length: integer(e, e.inline(_product, size, length), "a size"), self.shape)
+        return Sequence(integers.bounded(size, 0, INT.high), item)
 
     def describe(self) -> str:
         return "np.ndindex()"
 
     def kept(self, e: Emitter) -> Value:
         raise e.error("a kernel can't keep what np.ndindex() gives", fix="call it in the `for` statement")
+
+
+def _product(a: int, b: int) -> int:
+    return a * b
 
 
 class RangeForm(Form):

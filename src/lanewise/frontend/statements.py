@@ -31,6 +31,8 @@ _UNSUPPORTED: dict[type[ast.stmt], tuple[str, str]] = {
 
 def run_function(frame: Frame, node: FunctionNode) -> Value:
     """Translate a function's body in place, and give what it returns."""
+    if frame.liveness.first_yield is not None:
+        evaluate(frame, frame.liveness.first_yield)  # refused, since it makes a generator even if never reached
     if isinstance(node, ast.Lambda):
         return evaluate(frame, node.body)
     try:
@@ -123,7 +125,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Tuple | ast.List):
         e.at(target)
         for each, item in zip(target.elts, _items(frame, not_none(e, value), target.elts), strict=True):
-            assign(frame, each, item)
+            assign(frame, each.value if isinstance(each, ast.Starred) else each, item)
     else:
         assert isinstance(target, ast.Attribute)
         holder = operand(frame, target.value)
@@ -134,10 +136,9 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
 def _items(frame: Frame, value: Value, targets: list[ast.expr]) -> list[Value]:
     """What unpacking gives to each target."""
     e, count = frame.e, len(targets)
-    starred = [target for target in targets if isinstance(target, ast.Starred)]
-    if starred:
-        e.at(starred[0])
-        raise e.error("a kernel can't assign to a starred name", fix="take a slice")
+    for position, target in enumerate(targets):
+        if isinstance(target, ast.Starred):
+            return _with_the_rest(frame, value, target, position, count - position - 1)
     if isinstance(value, Tuple) and len(value.items) != count:
         raise e.error(f"can't unpack {len(value.items)} values into {count} targets")
     sequence = value.sequence(e)
@@ -145,6 +146,18 @@ def _items(frame: Frame, value: Value, targets: list[ast.expr]) -> list[Value]:
     e.require(enough, ValueError, f"not enough values to unpack (expected {count}, got {{0}})", sequence.length.ir)
     e.require(few_enough, ValueError, f"too many values to unpack (expected {count})")
     return [sequence.item(constant(position)) for position in range(count)]
+
+
+def _with_the_rest(frame: Frame, value: Value, starred: ast.Starred, before: int, after: int) -> list[Value]:
+    from lanewise.frontend.list_displays import display
+
+    frame.e.at(starred)
+    if not isinstance(value, Tuple):
+        raise frame.e.error(f"a starred name can take part of a tuple, not of {value.describe()}", fix="take a slice")
+    end = len(value.items) - after
+    if end < before:
+        raise frame.e.error(f"can't unpack {len(value.items)} values into at least {before + after} targets")
+    return [*value.items[:before], display(frame.e, starred, value.items[before:end]), *value.items[end:]]
 
 
 def _augmented(frame: Frame, node: ast.AugAssign) -> None:
@@ -181,10 +194,13 @@ def _warn_if_accumulated(frame: Frame, value: Value) -> None:
 def _delete(frame: Frame, targets: list[ast.expr]) -> None:
     for target in targets:
         frame.e.at(target)
-        if not isinstance(target, ast.Name):
-            raise frame.e.error("in a kernel, `del` only takes variables")
-        frame.look_up(target.id)
-        del frame.variables[target.id]
+        if isinstance(target, ast.Name):
+            frame.look_up(target.id)
+            del frame.variables[target.id]
+        elif isinstance(target, ast.Subscript) and (pop := operand(frame, target.value).attribute(frame.e, "pop")):
+            pop.call(frame.e, [operand(frame, target.slice)], {})
+        else:
+            raise frame.e.error("in a kernel, `del` only takes variables and single items of lists")
 
 
 def _raise(frame: Frame, node: ast.Raise) -> NoReturn:

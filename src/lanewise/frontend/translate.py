@@ -23,7 +23,7 @@ from lanewise.frontend.source import Definition
 from lanewise.frontend.statements import run_function
 from lanewise.frontend.syntax import FunctionNode, Syntax, parameter_names, syntax_of
 from lanewise.frontend.translation import SourceLoop, Translation
-from lanewise.frontend.values import Known, Value
+from lanewise.frontend.values import Known, Method, Value
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.types import VOID
@@ -127,6 +127,10 @@ class Translator(Emitter):
         return self.captures.constant_of(value)
 
     def attribute(self, value: Value, name: str) -> Value:
+        if type(value) is Known and type(value.value) is str and hasattr(str, name):
+            from lanewise.frontend.builtins.strings import call_method
+
+            return Method(f"str.{name}", call_method, value.value, name)
         if type(value) is Known:
             try:
                 return self.read(value.value, value.path, ("attribute", name))
@@ -168,7 +172,7 @@ class Translator(Emitter):
         definition = getattr(target, "definition", None)
         function = definition.function if isinstance(definition, Definition) else target
         package = str(getattr(target, "__module__", "")).partition(".")[0]
-        if not isinstance(function, FunctionType) or package == "numpy":
+        if not isinstance(function, FunctionType) or package in ("numpy", "numba"):
             raise self.error(*table.refusal(callee))
         is_library = package == "lanewise"
         flags = 0 if is_library else self.float_flags  # a plain helper is compiled as its caller is

@@ -9,7 +9,7 @@ from lanewise.frontend import joins
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ZERO, compared, is_equal
 from lanewise.frontend.scalars import Scalar, constant, convert, integer
-from lanewise.frontend.values import NONE, Form, Sequence, Value
+from lanewise.frontend.values import NONE, Form, Method, Sequence, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.builder import i64
@@ -69,7 +69,21 @@ class Tuple(Value):
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
         fields: tuple[str, ...] = getattr(self.cls, "_fields", ())
-        return self.items[fields.index(name)] if name in fields else None
+        if name in fields:
+            return self.items[fields.index(name)]
+        if name == "_replace" and fields:
+            return Method(name, self._replace, fields)
+        if name in ("count", "index"):
+            from lanewise.library.list_routines import METHODS
+
+            return Method(name, lambda e, wanted, /: e.inline(METHODS[name], self, wanted))
+        return None
+
+    def _replace(self, e: Emitter, fields: tuple[str, ...], /, **changes: Value) -> Value:
+        for name in changes:
+            if name not in fields:
+                raise e.error(f"{self.cls.__name__} has no field '{name}'")
+        return Tuple([changes.get(name, item) for name, item in zip(fields, self.items, strict=True)], self.cls)
 
     def item(self, e: Emitter, index: Value) -> Value:
         if isinstance(index, Slice):

@@ -169,7 +169,14 @@ class Known(Value):
             and isinstance(other.value, str)
         ):
             return Known(self.value + other.value)
+        if operator == "%" and isinstance(self.value, str) and not reflected:
+            return e.invoke(e.attribute(self, "__mod__"), [other], {})
         return None
+
+    def item(self, e: Emitter, index: Value) -> Value:
+        if not isinstance(self.value, str):
+            return super().item(e, index)
+        return e.invoke(e.attribute(self, "__getitem__"), [index], {})
 
     def truth(self, e: Emitter) -> ir.Value:
         if isinstance(self.value, list | dict | set):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Hashable
+from enum import Enum
 from typing import Literal, TypeGuard
 
 import numpy as np
@@ -213,7 +214,16 @@ class ConstantKind(Kind):
 
 NONE = ConstantKind(None)
 
-_CONSTANT_CLASSES = (types.NoneType, str, type, np.dtype, np.ufunc, types.FunctionType, types.BuiltinFunctionType)
+_CONSTANT_CLASSES: tuple[type, ...] = (
+    types.NoneType,
+    str,
+    type,
+    np.dtype,
+    np.ufunc,
+    types.FunctionType,
+    types.BuiltinFunctionType,
+)
+_CONSTANT_CLASSES += (type(np.sum), Enum)
 
 
 def dtype_kind(dtype: np.dtype[np.generic]) -> ScalarKind | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 import sys
+from enum import Enum
 from types import BuiltinFunctionType, CodeType, EllipsisType, FunctionType, ModuleType, NoneType
 
 import numpy as np
@@ -20,6 +21,8 @@ _LITERALS = (NoneType, EllipsisType, bool, str, bytes, range, Format, ScalarKind
 
 def fingerprint(value: object) -> str:
     """A function's covers its own code. What that code captures has a path and a fingerprint of its own."""
+    if isinstance(value, Enum):
+        return _composite(type(value), value.name, value.value)
     if isinstance(value, _LITERALS):
         return repr(value)
     if type(value) is int:

@@ -12,7 +12,7 @@ from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ONE, ZERO
 from lanewise.frontend.messages import Text, text_of
-from lanewise.frontend.ranges import Range
+from lanewise.frontend.ranges import Grid, Range
 from lanewise.frontend.scalars import Scalar, as_python, boolean, constant, convert, integer, number
 from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Sequence, Value
@@ -39,6 +39,8 @@ implements("lanewise.prange")(partial(_range, True))
 def _len(e: Emitter, value: Value, /) -> Value:
     if isinstance(value, Known) and isinstance(value.value, str):
         return constant(len(value.value))
+    if isinstance(value, Iterator | Grid) and not e.in_library:
+        raise e.error(f"what {value.describe()} gives has no length")
     return value.sequence(e).length
 
 
@@ -70,10 +72,14 @@ def _converted(e: Emitter, x: Value, cls: type[int | float]) -> Scalar:
             return constant(cls(x.value))
         except ValueError as error:
             e.fail(ValueError, str(error))
+    if isinstance(x, ArrayLike) and not x.shape:
+        return number(e, e.invoke(Known(cls), [x.load(e, [])], {}))
     return number(e, x.unary(e, cls.__name__) or x)
 
 
-def _extreme(symbol: str, e: Emitter, first: Value, /, *rest: Value) -> Value:
+def _extreme(symbol: str, e: Emitter, first: Value, /, *rest: Value, key: Value = NONE) -> Value:
+    if key is not NONE:
+        return e.inline(routines.best_by, Tuple([first, *rest]) if rest else first, key, constant(symbol == "<"))
     if rest:
         return reduce(partial(operators.extreme, e, symbol), rest, first)
     if isinstance(first, Tuple) and first.items:
@@ -196,7 +202,7 @@ class Iterator(Value):
 
 def _settled(e: Emitter, iterable: Value) -> Sequence:
     """The items, safe from the stores of the loop that runs over them."""
-    return (iterable if isinstance(iterable, Iterator) else iterable.kept(e)).sequence(e)
+    return (iterable if isinstance(iterable, Iterator | Grid) else iterable.kept(e)).sequence(e)
 
 
 def _iterator(name: str, items: Sequence, *sources: Value) -> Value:
@@ -208,7 +214,10 @@ def _iterator(name: str, items: Sequence, *sources: Value) -> Value:
 
 @implements(enumerate)
 def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
-    inner, first = _settled(e, iterable), integer(e, start, "enumerate()'s start")
+    first = integer(e, start, "enumerate()'s start")
+    if isinstance(grid := iterable, Grid):
+        return Grid(grid.shape, lambda at: Tuple([operators.binary(e, "+", grid.position(e, at), first), grid.at(at)]))
+    inner = _settled(e, iterable)
 
     def item(position: Scalar) -> Value:
         return Tuple([operators.binary(e, "+", position, first), inner.item(position)])
@@ -229,9 +238,18 @@ def _zip(e: Emitter, first: Value, /, *rest: Value, strict: Value = NONE) -> Val
     return _iterator("zip", items, first, *rest)
 
 
+@implements(np.ndenumerate)
+def _ndenumerate(e: Emitter, arr: Value) -> Value:
+    array = arr.as_array(e)
+    if not isinstance(array, ArrayLike) or not array.shape:
+        raise e.error(f"np.ndenumerate() needs an array with an axis, not {arr.describe()}")
+    settled = array.in_memory(e)
+    return Grid(settled.shape, lambda at: Tuple([Tuple(at), settled.load(e, at)]))
+
+
 @implements(reversed)
 def _reversed(e: Emitter, sequence: Value, /) -> Value:
-    if isinstance(sequence, Iterator):
+    if isinstance(sequence, Iterator | Grid):
         raise e.error(f"{sequence.describe()} can't be reversed")
     if (
         isinstance(sequence, Range)

@@ -23,9 +23,10 @@ _NUMPY_MODULES = tuple(
 _MODULES = {
     "builtins": ("python", "lists", "printing", "complex_numbers"),
     "_heapq": ("lists",),
+    "_operator": ("operator_module",),
     "cmath": ("complex_numbers",),
     "math": ("math_module", "compositions"),
-    "numpy": (*_NUMPY_MODULES, "compositions", "complex_numbers"),
+    "numpy": (*_NUMPY_MODULES, "python", "compositions", "complex_numbers"),
     "lanewise": ("python", "numpy_scalars"),
 }
 _ATTRIBUTE_MODULES = ("attributes", *_NUMPY_MODULES, "complex_numbers")
@@ -70,6 +71,11 @@ def function(target: object) -> Method | None:
     if not isinstance(target, Hashable) or isinstance(target, str):
         return None
     package, name = _package_of(target), getattr(target, "__name__", "")
+    if package == "numba":
+        from lanewise.frontend.builtins.numba_names import equivalent
+
+        same = equivalent(target)
+        return None if same is None else function(same)
     is_elementwise = isinstance(target, np.ufunc) and target.signature is None
     keys = (np.ufunc if is_elementwise else target, f"lanewise.{name}" if package == "lanewise" else None)
     for module in (None, *_MODULES.get(package, ())):
@@ -95,6 +101,10 @@ def refusal(callee: Known) -> tuple[str, str]:
     """The cause and the fix, for something that a kernel can't call."""
     if not callable(callee.value):
         return f"{callee.describe()} can't be called", "check the name"
+    if "numba" in (_package_of(callee.value), _package_of(type(callee.value))):
+        from lanewise.frontend.builtins import numba_names
+
+        return numba_names.advice(callee.value)
     name = _spelling(callee.value)
     advice = _ADVICE.get(name, "call it outside the kernel and pass the result in, or write it as a Python function")
     return f"{name}() isn't supported in a kernel", advice
