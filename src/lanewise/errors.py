@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+_MOST_CALLERS = 10
+_WIDEST_EXCERPT = 160
+
 
 class CompileError(Exception):
     """Code that can't be compiled. It prints as the user's line with a caret, the cause and the fix."""
@@ -31,7 +34,10 @@ class CompileError(Exception):
         if self.filename is not None:
             lines.append(f'  File "{self.filename}", line {self.line}')
         lines.extend(self._excerpt())
-        lines.extend(f'  called from "{filename}", line {line}' for filename, line in self.callers)
+        callers = [f'  called from "{filename}", line {line}' for filename, line in self.callers]
+        if len(callers) > _MOST_CALLERS:
+            callers[_MOST_CALLERS - 2 : -1] = [f"  ... by way of {len(callers) - _MOST_CALLERS + 1} more calls"]
+        lines.extend(callers)
         if self.fix is not None:
             lines.append(f"  Fix: {self.fix}")
         return "\n".join(lines)
@@ -43,7 +49,9 @@ class CompileError(Exception):
         indent = len(self.text) - len(self.text.lstrip())
         start, end = self.columns or (indent, len(self.text))
         width = max(min(end, indent + len(code)) - start, 1)
-        return [f"    {code}", f"    {' ' * (start - indent)}{'^' * width}"]
+        marks = "".join(char if char == "\t" else " " for char in self.text[indent:start]) + "^" * width
+        first = max(start - indent - _WIDEST_EXCERPT // 2, 0) if len(code) > _WIDEST_EXCERPT else 0
+        return [f"    {line[first : first + _WIDEST_EXCERPT]}" for line in (code, marks)]
 
 
 class DeviceError(RuntimeError):

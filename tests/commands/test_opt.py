@@ -96,7 +96,7 @@ def test_files_that_cannot_be_used(opt, tmp_path, capsys):
     assert "No such file or directory" in opt(SLOT, "-o", str(tmp_path / "missing" / "out.ll")).errors
     (tmp_path / "code.bc").write_bytes(b"BC\xc0\xde\x35\x14")
     assert main(["opt", str(tmp_path / "code.bc")]) == main(["opt", str(tmp_path / "absent.ll")]) == 1
-    assert re.search(r"code\.bc is bitcode.*\n.*absent\.ll: No such file", capsys.readouterr().err)
+    assert re.search(r"code\.bc:1:1: error: this is bitcode.*\n.*absent\.ll: No such file", capsys.readouterr().err)
 
 
 def test_malformed_text_leaves_the_output_file_alone(opt, tmp_path):

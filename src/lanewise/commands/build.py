@@ -10,7 +10,7 @@ from pathlib import Path
 from lanewise.commands.kernels import ARGUMENTS_HELP, load
 from lanewise.errors import CompileError
 from lanewise.export import TARGETS, export_module
-from lanewise.ir.parser import parse_module
+from lanewise.ir.parser import read_module
 from lanewise.ir.reading.tokens import ParseError
 
 
@@ -34,7 +34,8 @@ def _build(source: str, spellings: Sequence[str], target: str, folder: str) -> l
     if source.endswith(".ll"):
         if spellings:
             raise ValueError("LLVM text has its own types, so it takes no arguments")
-        module = parse_module(Path(source).read_text(encoding="utf-8-sig", errors="surrogateescape"), source)
+        with open(source, "rb") as file:
+            module = read_module(file, source)
         return export_module(module, Path(source).stem, folder, target)
     kernel, arguments = load(source, spellings)
     return kernel.export(folder, *arguments, target=target)

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from lanewise.limits import room_to_recurse
+
 # Each of these is a module with a `main` that reads its own arguments.
 _SEPARATE = {
     "explain": "say what is done with a kernel's loops, as text or HTML",
@@ -16,7 +18,14 @@ _SEPARATE = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        with room_to_recurse():
+            return _run(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt:
+        return 130  # as a shell reports it
+
+
+def _run(arguments: list[str]) -> int:
     if arguments and arguments[0] in _SEPARATE:
         return int(import_module(f"lanewise.commands.{arguments[0]}").main(arguments[1:]))
     options = _parser().parse_args(arguments)

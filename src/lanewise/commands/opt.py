@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from lanewise.commands.opt_passes import DEFAULT_PIPELINE, Pipeline, Settings
 from lanewise.ir.instructions import Function, Module
-from lanewise.ir.parser import ParseError, parse_module
+from lanewise.ir.parser import ParseError, read_module
 from lanewise.ir.printer import print_module
 from lanewise.ir.spelling import global_name, quote
 from lanewise.ir.verifier import VerifyError
@@ -19,7 +19,6 @@ from lanewise.targets.cpu import target_for
 from lanewise.targets.target import Target
 
 _STANDARD_STREAM = "-"
-_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 
 class _UsageError(Exception):
@@ -90,13 +89,11 @@ def _run(options: argparse.Namespace) -> None:
         _write(print_module(module), options.output)
 
 
-def _read(file: str) -> Module:
-    data = sys.stdin.buffer.read() if file == _STANDARD_STREAM else Path(file).read_bytes()
-    name = "<stdin>" if file == _STANDARD_STREAM else file
-    if data.startswith(_BITCODE_MAGIC):
-        raise _UsageError(f"{name} is bitcode; make text with `llvm-dis`, or with clang's -S")
-    # LLVM text is bytes. Any that aren't UTF-8 come back out as they went in.
-    return parse_module(data.decode("utf-8-sig", "surrogateescape"), name)
+def _read(path: str) -> Module:
+    if path == _STANDARD_STREAM:
+        return read_module(sys.stdin.buffer, "<stdin>")
+    with open(path, "rb") as file:
+        return read_module(file, path)
 
 
 def _write(text: str, file: str) -> None:

@@ -15,6 +15,7 @@ from lanewise.ir import values as ir
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Block, Location, Module, Site
 from lanewise.ir.types import array
+from lanewise.limits import MOST_OPERATIONS
 
 if TYPE_CHECKING:
     from lanewise.frontend.list_contents import Contents
@@ -43,7 +44,7 @@ class TranslateAgain(Exception):
 class Emitter(Builder):
     __slots__ = (
         *("branch_weights", "float_flags", "has_fma", "has_numpy", "in_library", "module", "node", "syntax"),
-        *("callers", "eager", "lists", "loops", "observer", "raises", "store_count", "warnings"),
+        *("callers", "eager", "lists", "loops", "observer", "operations", "raises", "store_count", "warnings"),
     )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
@@ -64,10 +65,15 @@ class Emitter(Builder):
         self.observer: Observer | None = None
         self.callers: list[ast.AST] = []  # the calls that are being inlined
         self.lists: dict[Hashable, Contents] = {}  # those that are in memory, by the place that makes them
+        self.operations = 0
         self.at(syntax.node)
 
     def at(self, node: ast.expr | ast.stmt) -> None:
         """Say that what follows is emitted for `node`."""
+        self.operations += 1
+        if self.operations > MOST_OPERATIONS:
+            cause = f"this kernel is too large: with its calls inlined, it has over {MOST_OPERATIONS:,} operations"
+            raise self.error(cause, fix="use loops in place of repeated code, or split it into several kernels")
         if not self.in_library:
             self.node = node
             self.loc = location_of(self.syntax, node)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 
 from lanewise.errors import CompileError
 from lanewise.frontend.source import texts_of
+from lanewise.limits import DEEPEST_SYNTAX
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 
@@ -119,8 +120,19 @@ def _imported_names(scope: ast.AST) -> Iterator[str]:
             yield from _imported_names(node)
 
 
+def _require_shallow(function: FunctionNode, code: CodeType) -> None:
+    level: list[ast.AST] = [function]
+    for _ in range(DEEPEST_SYNTAX):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return
+    cause = f"{code.co_name} is nested too deeply: over {DEEPEST_SYNTAX:,} levels of statements and operators"
+    fix = "split its longest expression or `elif` chain into several statements"
+    raise CompileError(cause, fix=fix, filename=code.co_filename, line=code.co_firstlineno)
+
+
 def _compiles_to(node: FunctionNode, code: CodeType, imported: list[str]) -> bool:
     """CPython compiles `name.f()` differently if the module imports `name`, so we say which names it does."""
+    _require_shallow(node, code)
     if "@pytest_ar" in code.co_names:
         # pytest has rewritten the assertions, so only the names and constants of the rest can be compared.
         plain = _compile(_WithoutAssertions().visit(copy.deepcopy(node)), code, imported)

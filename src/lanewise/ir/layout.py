@@ -29,7 +29,7 @@ def _power_of_two_at_least(value: int) -> int:
 class DataLayout:
     """Reads a `target datalayout` string, and raises ValueError if it is malformed."""
 
-    __slots__ = ("_alignments", "_offsets", "_pointers", "is_big_endian")
+    __slots__ = ("_alignments", "_offsets", "_pointers", "_strictest", "is_big_endian")
 
     def __init__(self, text: str) -> None:
         self.is_big_endian = False
@@ -37,6 +37,7 @@ class DataLayout:
         self._alignments = {"i": {1: 8, 8: 8, 16: 16, 32: 32, 64: 32}, "f": {}, "v": {}, "a": {0: 8}}
         self._pointers = {0: (64, 64, 64)}  # size, alignment and index width, by address space
         self._offsets: dict[StructType, list[int]] = {}
+        self._strictest: dict[StructType, int] = {}
         for item in text.split("-") if text else ():
             if not re.fullmatch(_ITEM, item) or not self._read(item):
                 raise ValueError(f"the data layout has a malformed item {item!r}")
@@ -98,7 +99,9 @@ class DataLayout:
         return self._field_offsets(type)[field]
 
     def _strictest_field(self, type: StructType) -> int:
-        return 1 if type.packed else max(map(self.alignment, type.fields), default=1)
+        if type not in self._strictest:  # or types that each hold two of the last would take exponential time
+            self._strictest[type] = 1 if type.packed else max(map(self.alignment, type.fields), default=1)
+        return self._strictest[type]
 
     def _field_offsets(self, type: StructType) -> list[int]:
         """Where each field starts, and last where the struct ends."""

@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from lanewise.ir.annotations import Verbatim
-from lanewise.ir.instructions import Function, Module
+from lanewise.ir.instructions import Function, Location, Module
 from lanewise.ir.intrinsics import op_named
 from lanewise.ir.layout import data_layout
 from lanewise.ir.reading.attributes import AttributeReader
@@ -27,8 +27,9 @@ from lanewise.ir.reading.terms import TermReader
 from lanewise.ir.reading.tokens import ParseError, Tokens, Unsupported, has_sigil, is_number, name_of
 from lanewise.ir.spelling import attribute_group
 from lanewise.ir.values import Global, GlobalVariable
+from lanewise.limits import LARGEST_IR_MEGABYTES, room_to_recurse
 
-__all__ = ["ParseError", "parse_module"]
+__all__ = ["ParseError", "parse_module", "read_module"]
 
 T = TypeVar("T")
 
@@ -41,15 +42,29 @@ _KIND_BY_KEYWORD = {
     "uselistorder_bb": "ignored",
 }
 _KIND_BY_SIGIL = {"@": "variable", "!": "metadata", "$": "preamble", "^": "ignored"}
+_BITCODE_MAGIC = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+
+
+def read_module(file: BinaryIO, filename: str) -> Module:
+    """As `parse_module`, from a file's bytes."""
+    largest = LARGEST_IR_MEGABYTES * 1_000_000
+    data, start = file.read(largest + 1), Location(filename, 1, 1)
+    if data.startswith(_BITCODE_MAGIC):
+        raise ParseError("this is bitcode; make text with `llvm-dis`, or with clang's -S", start)
+    if len(data) > largest:
+        raise ParseError(f"this file is too large: over {LARGEST_IR_MEGABYTES} MB; `llvm-split` can cut it up", start)
+    # LLVM text is bytes. Any that aren't UTF-8 come back out as they went in.
+    return parse_module(data.decode("utf-8-sig", "surrogateescape"), filename)
 
 
 def parse_module(text: str, filename: str = "<text>") -> Module:
     """The verified module, or a ParseError. A function that the IR can't hold has its text in `verbatim`."""
     tokens = Tokens(text, filename)
     try:
-        return _ModuleReader(tokens).read()
-    except RecursionError:
-        raise tokens.error("this is nested too deeply") from None
+        with room_to_recurse():
+            return _ModuleReader(tokens).read()
+    except RecursionError:  # a chain of named types, each defined after its use
+        raise tokens.too_deep(tokens.index) from None
 
 
 def _entities(tokens: Tokens) -> dict[str, list[range]]:

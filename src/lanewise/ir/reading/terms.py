@@ -10,6 +10,7 @@ from lanewise.ir import types, values
 from lanewise.ir.reading.tokens import Tokens, Unsupported, has_sigil, is_number, name_of, unquote_bytes
 from lanewise.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type
 from lanewise.ir.values import Constant, Global
+from lanewise.limits import DEEPEST_IR
 from lanewise.numeric import floats
 
 EXPRESSIONS = frozenset(
@@ -33,6 +34,7 @@ class TermReader:
         self.type_definitions: dict[str, int] = {}  # where each named type's body starts; it is read on first use
         self._named: dict[str, Type | None] = {}  # None while it is being read
         self._unmodelled: dict[Type, str] = {}  # with the part of it that is to blame
+        self._depths: dict[Type, int] = {}  # of those that hold others
         modelled = (types.VOID, types.METADATA, types.HALF, types.FLOAT, types.DOUBLE)
         self._words = {type.text: type for type in (*modelled, *map(self._opaque, _UNMODELLED_TYPES))}
 
@@ -163,6 +165,9 @@ class TermReader:
         return type
 
     def _containing(self, type: Type, members: Sequence[Type]) -> Type:
+        self._depths[type] = 1 + max((self._depths.get(member, 0) for member in members), default=0)
+        if self._depths[type] > DEEPEST_IR:
+            raise self.tokens.too_deep(self.tokens.index - 1)
         for member in members:
             if member in self._unmodelled:
                 self._unmodelled[type] = self._unmodelled[member]

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Container
+from itertools import accumulate, repeat
 from typing import TypeVar
 
 from lanewise.ir.instructions import Location
+from lanewise.limits import DEEPEST_IR
 
 T = TypeVar("T")
 
@@ -25,12 +27,13 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_DEEPENING = dict.fromkeys(_CLOSERS, 1) | dict.fromkeys(_CLOSERS.values(), -1)
 
 
 class ParseError(Exception):
     """Malformed text. It prints as a compiler's message does: place and cause, then the line with a caret."""
 
-    def __init__(self, cause: str, loc: Location, source_line: str) -> None:
+    def __init__(self, cause: str, loc: Location, source_line: str = "") -> None:
         super().__init__(cause)
         self.cause = cause
         self.loc = loc
@@ -40,7 +43,8 @@ class ParseError(Exception):
         start = max(self.loc.column - 120, 0)
         excerpt = "".join(char if char.isprintable() else " " for char in self.source_line[start : start + 160])
         caret = " " * (self.loc.column - 1 - start) + "^"
-        return f"{self.loc.file}:{self.loc.line}:{self.loc.column}: error: {self.cause}\n{excerpt.rstrip()}\n{caret}"
+        heading = f"{self.loc.file}:{self.loc.line}:{self.loc.column}: error: {self.cause}"
+        return f"{heading}\n{excerpt.rstrip()}\n{caret}" if self.source_line else heading
 
 
 class Unsupported(Exception):
@@ -90,6 +94,9 @@ class Tokens:
         self._starts[self.end :] = [len(source.rstrip())]
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", source))]
         self.index = 0
+        depths = list(accumulate(map(_DEEPENING.get, self.texts, repeat(0))))
+        if max(depths) > DEEPEST_IR:
+            raise self.too_deep(depths.index(DEEPEST_IR + 1))
 
     def peek(self, ahead: int = 0) -> str:
         return self.texts[self.index + ahead]
@@ -168,6 +175,9 @@ class Tokens:
 
     def error_at(self, cause: str, loc: Location) -> ParseError:
         return ParseError(cause, loc, self.source[self._line_starts[loc.line - 1] :].partition("\n")[0])
+
+    def too_deep(self, index: int) -> ParseError:
+        return self.error(f"this is nested too deeply: over {DEEPEST_IR:,} levels", index)
 
     def expected(self, what: str) -> ParseError:
         token = self.peek()
