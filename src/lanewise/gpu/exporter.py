@@ -23,9 +23,11 @@ from lanewise.ir.values import Argument, Value
 from lanewise.optimizer import optimize, tidy
 from lanewise.runtime.vulkan import program
 from lanewise.transforms.inlining import callees_first
+from lanewise.transforms.mem2reg import promote_slots
 
 # A function that calls one of these knows which invocation it is.
 _IDENTITY_PREFIXES = ("gpu.", "llvm.amdgcn.workitem.", "llvm.amdgcn.workgroup.", "llvm.nvvm.read.ptx.sreg.")
+_HINTS = ("llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.")
 
 
 def export_kernel(request: Request, target: str) -> Files:
@@ -88,6 +90,8 @@ def _described(name: str, facts: Json, description: Description) -> Files:
 def _export_whole(function: Function, name: str, format: Format, description: Description) -> Files:
     """One invocation runs the function, unless the function itself asks which invocation it is."""
     for each in callees_first([function]):
+        _drop_hints(each)
+        promote_slots(each)
         optimize(each)
     instructions = [instr for each in callees_first([function]) for instr in each.instructions()]
     for instr in instructions:
@@ -109,6 +113,12 @@ def _export_whole(function: Function, name: str, format: Format, description: De
     files = format.files(isolated(parallel_entry(work, 1) if is_parallel else ordered_entry(work), name))
     description.add_whole(work, checks, list(files), is_parallel)
     return files
+
+
+def _drop_hints(function: Function) -> None:
+    for instr in list(function.instructions()):
+        if instr.callee and instr.callee.name.startswith(_HINTS):
+            instr.erase()
 
 
 def _role(argument: Argument) -> str:

@@ -89,7 +89,7 @@ class Gpu:
 
     def _knows(self, name: str) -> bool:
         """LLVM ends the process over an intrinsic that it has no code for, such as `llvm.sin`."""
-        return name.startswith((self.own_intrinsics, "llvm.assume", "llvm.lifetime.", "llvm.mem", "llvm.expect"))
+        return name.startswith((self.own_intrinsics, "llvm.mem", "llvm.expect"))
 
 
 class Amd(Gpu):
