@@ -4,7 +4,7 @@ import platform
 
 import pytest
 from support.generator.choices import Choices, shrink
-from support.generator.comparison import calling, compare, define, first_fault
+from support.generator.comparison import compare, define, first_fault
 from support.generator.families import generate
 
 COUNTS = {"loops": 40, "indices": 40, "stencils": 30, "fixed": 20, "arrays": 10, "lists": 4, "prange": 4}
@@ -26,8 +26,8 @@ def test_compiled_kernels_agree_with_python(family):
 def test_a_planted_fault_is_found_and_shrunk():
     def replay(tape):
         program = generate(choices := Choices(tape=tape))
-        skips_the_first_trip = define(program.source.replace("in range(n):", "in range(1, n):"))["kernel"]
-        return choices if first_fault(program, calling(skips_the_first_trip)).fault else None
+        skips_the_first_trip = define(program.source.replace("in range(n):", "in range(1, n):"))
+        return choices if first_fault(program, skips_the_first_trip).fault else None
 
     tapes = (generate(Choices(seed), "loops").choices.tape for seed in range(50))
     failing = next(filter(None, (replay(tape) for tape in tapes if len(tape) > 100)))

@@ -32,10 +32,10 @@ def outlined(monkeypatch):
 
 def test_generated_kernels(outlined):
     for seed in range(PROGRAMS):
-        program = Program(Choices(seed))
+        program = Program(Choices(seed), is_portable=True)
         source = re.sub(r"\brange\(", "prange(", program.source)
         try:
-            fault, _ = first_fault(program, lw.jit(cache=False)(define(source, prange=lw.prange)))
+            fault = first_fault(program, lw.jit(cache=False)(define(source, prange=lw.prange))).fault
         except lw.CompileError as error:
             assert "prange" in error.cause
         else:

@@ -18,7 +18,7 @@ INPUT_SEEDS = (3, 4)  # for 31 to 77 trips, which reach a vector loop and its ta
 
 
 def try_program(seed, target, folder, tool, inputs=INPUT_SEEDS):
-    program, exports = Program(Choices(seed)), []
+    program, exports = Program(Choices(seed), is_portable=True), []
     for number in inputs:
         function = define(program.source)
         function.__name__ = f"kernel_{seed}_{number}"

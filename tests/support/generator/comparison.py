@@ -41,12 +41,12 @@ class Report(NamedTuple):
 
 
 def define(source, **names):
-    """The namespace of this source, which can be found again as a notebook's can."""
+    """The function `kernel` of this source, which can be found again as a notebook's can."""
     filename = f"<generated {abs(hash(source)):x}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     namespace = {"np": np, "math": math, "lw": lw, "heapq": heapq, "dataclass": dataclasses.dataclass} | names
     exec(compile(source, filename, "exec"), namespace)
-    return namespace
+    return namespace["kernel"]
 
 
 def compare(program):
@@ -72,30 +72,28 @@ def compare(program):
 
 
 def _compiled(program):
-    """A function of `Inputs`."""
-    namespace = define(program.source)
-    jit = partial(lw.jit, namespace["kernel"], cache=False, fastmath=program.fastmath)
+    jit = partial(lw.jit, define(program.source), cache=False, fastmath=program.fastmath)
     kernel = jit()
     if program.is_interpreted:
         overlaps = program.may_overlap or any(array.layout in ("zero strides", "sliding") for array in program.arrays)
-        interpreted = Interpreted(kernel, overlaps)
-        return lambda inputs: interpreted(inputs.arguments, inputs.memory)
+        return Interpreted(kernel, overlaps)
     if program.is_profiled:
         with suppress(*_EXCEPTIONS):
             kernel = jit(profile=kernel.profile(*Inputs(program, 3).arguments))
-    return calling(kernel)
-
-
-def calling(function):
-    return lambda inputs: function(*inputs.arguments)
+    return kernel
 
 
 def first_fault(program, run):
     """How `run` first differs from the program run as Python, if it does."""
-    plain = calling(define(program.source, **_with_our_math(program))["kernel"])
-    runs, raised = 4 if program.is_interpreted else 7, 0
+    with warnings.catch_warnings(action="ignore"):
+        return _first_fault(program, run)
+
+
+def _first_fault(program, run):
+    plain = define(program.source, **_with_our_math(program))
+    runs, raised = 4 if isinstance(run, Interpreted) else 7, 0
     for seed in range(runs):
-        inputs = Inputs(program, seed)
+        inputs = Inputs(program, seed, is_small=isinstance(run, Interpreted))
         expected, actual = _outcome(plain, inputs), _outcome(run, inputs)
         raised += expected.exception is not None
         fault = _difference(program, expected, actual)
@@ -115,14 +113,14 @@ def _with_our_math(program):
 
 @cache
 def _lone_call(module, name, cpu):
-    return lw.jit(cache=False)(define(f"def call(x):\n    return module.{name}(x)\n", module=module)["call"])
+    return lw.jit(cache=False)(define(f"def kernel(x):\n    return module.{name}(x)\n", module=module))
 
 
 def _outcome(run, inputs):
     inputs.reset()
     result = exception = None
     try:
-        result = run(inputs)
+        result = run(inputs.arguments, inputs.memory) if isinstance(run, Interpreted) else run(*inputs.arguments)
     except _EXCEPTIONS as error:
         exception = error
     return Outcome(_plain(result), exception, _plain([*inputs.memory, *inputs.states]))
@@ -192,5 +190,5 @@ def _is_excused(program, inputs, actual):
         return value
 
     watched = ast.unparse(_Watched().visit(ast.parse(program.source)))
-    _outcome(calling(define(watched, watch=watch)["kernel"]), inputs)
+    _outcome(define(watched, watch=watch), inputs)
     return any(excuses)

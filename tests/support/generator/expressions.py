@@ -114,8 +114,8 @@ class Expressions(Case):
     # A theme makes likely together what would seldom meet by chance.
     themes = (("short", 12), ("mixed", 3), ("tangled", 2), ("nest", 2), ("narrow", 2))
 
-    def __init__(self, choices):
-        super().__init__(choices)
+    def __init__(self, choices, is_portable):
+        super().__init__(choices, is_portable)
         self.theme = choices.weighted(dict(self.themes))
         dtypes = dict.fromkeys((np.int16, np.uint8, np.int8, np.uint16), 1) if self.theme == "narrow" else DTYPE_WEIGHTS
         self.palette = [choices.weighted(dtypes)]
@@ -217,7 +217,7 @@ class Expressions(Case):
             return typed(template, first, *rest) or first
 
     def _call(self, first, depth):
-        if is_float(first.type) and not self.fastmath and self.choices.chance(0.5):
+        if is_float(first.type) and not (self.fastmath or self.is_portable) and self.choices.chance(0.5):
             self.features["approximate"] += 1
             self.needs_runtime = True  # for the lone calls that it is compared with
             return typed(f"{self.choices.pick('np', 'math')}.{self.choices.pick(*APPROXIMATE)}({{}})", first)

@@ -4,7 +4,7 @@ from support.generator.array_expressions import ArrayExpressions
 from support.generator.fixed_loops import FixedLoops
 from support.generator.indices import IndexLoops, Stencils
 from support.generator.lists import Lists
-from support.generator.parallel_loops import ParallelLoops
+from support.generator.parallel_loops import ThreadedProgram
 from support.generator.programs import Program
 
 FAMILIES = {
@@ -14,7 +14,7 @@ FAMILIES = {
     "fixed": (FixedLoops, 18),
     "arrays": (ArrayExpressions, 11),
     "lists": (Lists, 3),
-    "prange": (ParallelLoops, 3),
+    "prange": (ThreadedProgram, 3),
 }
 
 

@@ -7,6 +7,7 @@ import mmap
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from support.generator.cases import COMPLEXES, is_float
 
@@ -121,18 +122,18 @@ def _count(shape, layout):
 
 def _view(flat, shape, layout):
     if layout in ("zero strides", "sliding"):
-        strides = (0 if layout == "zero strides" else flat.itemsize, flat.itemsize)
-        return np.lib.stride_tricks.as_strided(flat, shape, strides[: len(shape)])
+        rows = (0, *np.empty(shape[1:], flat.dtype).strides)
+        return as_strided(flat, shape, rows if layout == "zero strides" else [flat.itemsize] * len(shape))
     if layout == "strided":
-        return np.lib.stride_tricks.as_strided(flat, shape, 2 * np.array(np.empty(shape, flat.dtype).strides))
+        return as_strided(flat, shape, 2 * np.array(np.empty(shape, flat.dtype).strides))
     view = flat[: math.prod(shape)].reshape(shape, order="F" if layout == "F" else "C")
     return view[::-1] if layout == "reversed" else view
 
 
-def _sizes(rng, program, seed):
+def _sizes(rng, program, seed, is_small):
     """The outer trip count and the inner one, as far as Python runs them quickly."""
     counts = TRIP_COUNTS[: {1: None, 2: 5 + program.runs_long, 3: 3 + program.runs_long}[program.deepest]]
-    if program.is_interpreted:
+    if is_small:
         return int(rng.choice(counts[min(seed, len(counts) - 2)])), int(rng.choice((0, 1, 2, 3, 5)))
     n, m = rng.choice(counts[seed % len(counts)]), rng.choice((0, 1, 2, 3, 5, 9, 18, 35))
     if seed == 0 and program.runs_long and program.deepest == 1 and "inner_while" not in program.features:
@@ -147,9 +148,9 @@ def _sizes(rng, program, seed):
 class Inputs:
     """The arguments for one run, and all the memory behind them. The same `seed` gives the same ones anew."""
 
-    def __init__(self, program, seed):
+    def __init__(self, program, seed, is_small=False):
         rng = np.random.default_rng([seed, program.input_seed])
-        n, m = _sizes(rng, program, seed)
+        n, m = _sizes(rng, program, seed, is_small)
         style = "small" if program.may_reorder else str(rng.choice(_STYLES))
         scalars = {name: _scalar(rng, program, type, style) for name, type in program.scalars.items()}
         self.arguments = [n, m, *scalars.values()]

@@ -49,14 +49,15 @@ class Program(Expressions):
     """Each shape gives the lines of a loop's body, and declares what it carries from one trip to the next."""
 
     state_share = 0.08
+    reducing = (("+", 8), ("-", 2), ("*", 1))
 
-    def __init__(self, choices):
-        super().__init__(choices)
+    def __init__(self, choices, is_portable=False):
+        super().__init__(choices, is_portable)
         self._declared = []  # ahead of the loop being written: (variable, its first value)
         self._results = self._declared
         self._totals = []  # results that any statement may update again
-        self._has_state = choices.chance(self.state_share)  # whether the results are fields of a dataclass
-        self.fastmath = self.may_reorder = choices.chance(0.08)
+        self._has_state = choices.chance(self.state_share) and not is_portable  # a dataclass holds the results
+        self.fastmath = self.may_reorder = choices.chance(0.08) and not is_portable
 
         loop = self._outer_loop()
         if choices.chance(0.06):
@@ -161,7 +162,8 @@ class Program(Expressions):
         """Those of a plain statement, with their weights."""
         weights = {self._store: 9, self._reduction: 7, self._extreme: 4, self._selection: 4, self._local: 3}
         weights |= {self._recurrence: 2, self._induction: 1.5, self._exit: 2.5, self._scan: 1, self._compaction: 1.2}
-        return weights | {self._interleaved: 1, self._feedback: 0.5, self._lagging_index: 0.5, self._complex: 1.5}
+        weights |= {self._interleaved: 1, self._feedback: 0.5, self._lagging_index: 0.5}
+        return weights if self.is_portable else weights | {self._complex: 1.5}
 
     def _statement(self, depth):
         nests = depth > 0 and len(self.indices) < 3
@@ -220,7 +222,7 @@ class Program(Expressions):
 
     def _reduction(self, depth):
         value = self.value()
-        operators = {"+": 8, "-": 2, "*": 1} | ({} if is_float(value.type) else {"&": 1, "|": 1, "^": 1})
+        operators = dict(self.reducing) | ({} if is_float(value.type) else {"&": 1, "|": 1, "^": 1})
         operator = self.choices.weighted(operators)
         if len(self.indices) == 1 and self.choices.chance(0.3):
             self.exact_types = False
