@@ -585,3 +585,22 @@ def bisects(x, edges, out):
             else:
                 high = middle
         out[i] = low
+
+
+@shape(lambda d, n: (d.floats(n % 70, 9 + n % 5), d.floats(n % 70, 14), d.floats(n % 70)), "transposed rows")
+def smooths_each_row(x, out, last):
+    for row in range(x.shape[0]):
+        state = np.float32(0)
+        for i in range(1, x.shape[1]):
+            state = state * np.float32(0.9) + x[row, i] / 3
+            out[row, i] = state
+        last[row] = state
+
+
+@shape(lambda d, n: (d.bytes(n % 70, 9 + n % 7), d.ints(n % 70, dtype=np.int64)), "transposed rows")
+def hashes_each_row(rows, out):
+    for i in range(len(rows)):
+        hash = 5381
+        for j in range(rows.shape[1]):
+            hash = ((hash ^ int(rows[i, j])) * 33) & 0xFFFFFF
+        out[i] = hash

@@ -105,6 +105,8 @@ class _Tester:
                 distance = max(distance, possible[0])
                 continue
             first, second, _ = dimension
+            if first == second and not any(map(self.stretch.slope, first)):
+                continue  # every trip uses the same scratch space, so a test at run time would always fail
             gaps = (self._gap(first.high, second.low, is_later, 1), self._gap(first.low, second.high, is_later, -1))
             unless += [gap for gap in gaps if gap is not None and not gap.always_negative]
             if any(self.stretch.implies(gap, {}) for gap in unless):

@@ -64,7 +64,9 @@ class _Decision:
         """A plan is then kept for the times that the loop goes on: it starts once those trips are behind."""
         self.trips = min(self.trips, FEW_TRIPS)
         self.cost = self.trips * self.scalar
-        if self.plan:
+        if self.plan and self.plan.nest.stretch.trip.high < 2 * FEW_TRIPS:
+            self.plan, self.reason = None, "it makes too few trips"
+        elif self.plan:
             self.plan.nest.stretch.warm_up, self.plan.nest.stretch.resumes = FEW_TRIPS, True
 
 

@@ -107,9 +107,10 @@ class Translator:
                 counter, is_divergent = self.nest.trip_counters[item], item in self.nest.shapes.divergent
                 body = self._sequence(item, needed)
                 nested = NestedLoop(item, body, counter, is_divergent, self.trips(item.loop), latency)
+                from lanewise.vectorizer.recipes.rows import with_tiles
                 from lanewise.vectorizer.recipes.sliding import with_paired_taps
 
-                recipes.append(with_paired_taps(self.nest, nested))
+                recipes.append(with_tiles(self.nest, with_paired_taps(self.nest, nested)))
             elif isinstance(item, Step) and item in self.recipes:
                 recipes.append(self.recipes[item])
         return recipes

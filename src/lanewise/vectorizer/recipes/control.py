@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from lanewise.analysis.polynomial import Atom
-from lanewise.analysis.regions import Repeat, Step
+from lanewise.analysis.regions import Repeat, Step, conjuncts
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Block
@@ -133,6 +133,28 @@ class NestedLoop(Compound):
         idling = 1 + 0.1 * (width.trips - 1).bit_length()  # the loop lasts as long as its slowest lane
         return self.trips * idling * max(trip, latency)
 
+    @property
+    def is_counted(self) -> bool:
+        """Whether one comparison ends it, for all lanes at once."""
+        exits = self.loop.exits
+        return not self.is_divergent and len(exits) == 1 and len(conjuncts(exits[0].operands[0], False)) == 1
+
+    def head_start(self, lanes: Lanes, state: list[Value]) -> list[Value]:
+        """May emit a quicker loop for the first trips. A state is the trip number, and then the phis' values."""
+        return state
+
+    def enter_trip(self, lanes: Lanes, state: Sequence[Value]) -> None:
+        lanes.counters[self.counter] = state[0]
+        _define(lanes, self.carried(lanes), state[1:])
+
+    def leave_trip(self, lanes: Lanes, state: Sequence[Value]) -> list[Value]:
+        lanes.bail_if_failed()
+        following = _flattened(lanes, self.carried(lanes), [phi.operands[1] for phi in self.loop.phis])
+        return [lanes.apply(ops.ADD, state[0], i64(1)), *following]
+
+    def carried(self, lanes: Lanes) -> dict[Step, bool]:
+        return {phi: lanes.nest.shapes.varies(phi) for phi in self.loop.phis}
+
     def emit(self, lanes: Lanes) -> None:
         loop, shapes, outer = self.loop, lanes.nest.shapes, lanes.mask
         results = {step: shapes.varies(step) for step in loop.results}
@@ -158,8 +180,8 @@ class _LoopEmitter:
 
     def run(self) -> list[Value]:
         recipe, lanes, builder, loop = self.recipe, self.lanes, self.lanes.builder, self.recipe.loop
-        carried = {phi: lanes.nest.shapes.varies(phi) for phi in loop.phis}
-        state = [i64(0), *_flattened(lanes, carried, [phi.operands[0] for phi in loop.phis])]
+        starts = _flattened(lanes, recipe.carried(lanes), [phi.operands[0] for phi in loop.phis])
+        state = recipe.head_start(lanes, [i64(0), *starts])
         plain = len(state)
         if recipe.is_divergent:
             state += lanes.mask or lanes.vectors(TRUE)
@@ -169,8 +191,7 @@ class _LoopEmitter:
             builder.jump(header)
             builder.move_to(header)
             phis = lanes.phis(state, before)
-            lanes.counters[recipe.counter] = phis[0]
-            _define(lanes, carried, phis[1:])
+            recipe.enter_trip(lanes, phis)
             if recipe.is_divergent:
                 lanes.mask, self.kept = [*phis[plain:][: len(lanes.parts)]], [*phis[plain + len(lanes.parts) :]]
             for inner in recipe.body:
@@ -178,9 +199,7 @@ class _LoopEmitter:
                     self._leave(inner.step)
                 else:
                     inner.emit(lanes)
-            lanes.bail_if_failed()
-            following = [lanes.apply(ops.ADD, phis[0], i64(1))]
-            following += _flattened(lanes, carried, [phi.operands[1] for phi in loop.phis])
+            following = recipe.leave_trip(lanes, phis)
             following += [*(lanes.mask or ()), *self.kept] if recipe.is_divergent else []
             for phi, value in zip(phis, following, strict=True):
                 phi.add_incoming(value, builder.block)

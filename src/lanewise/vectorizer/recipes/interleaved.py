@@ -69,7 +69,7 @@ class Interleaved(Recipe):
     def _records(self, lanes: Lanes, fields: dict[int, Parts], part: int, missing: Value) -> Value:
         vectors = [fields[field][part] if field in fields else missing for field in range(self.factor)]
         order = [field * lanes.count + lane for lane in range(lanes.count) for field in range(self.factor)]
-        return lanes.builder.shuffle(_concatenated(lanes, vectors), None, order)
+        return lanes.builder.shuffle(concatenated(lanes, vectors), None, order)
 
     def _load(self, lanes: Lanes, part: int, address: Value, mask: Value | None) -> None:
         access, total = self.access, self.factor * lanes.count
@@ -80,7 +80,7 @@ class Interleaved(Recipe):
             starts = [min(start, total - unused - lanes.count) for start in starts]
             addresses = [lanes.offset(address, i64(start * access.size)) for start in starts]
             pieces = [load(lanes, lanes.type(access.type), each, None, access.step.attr) for each in addresses]
-            records = _concatenated(lanes, pieces)
+            records = concatenated(lanes, pieces)
         else:
             records = load(lanes, vector(access.type, total), address, mask, access.step.attr)
         for field, members in self.fields.items():
@@ -91,12 +91,12 @@ class Interleaved(Recipe):
                 lanes.wide[member.step] = [*lanes.wide.get(member.step, ())[:part], values]
 
 
-def _concatenated(lanes: Lanes, vectors: Sequence[Value]) -> Value:
+def concatenated(lanes: Lanes, vectors: Sequence[Value]) -> Value:
     """A shuffle takes two vectors of one length, so the shorter is padded."""
     if len(vectors) == 1:
         return vectors[0]
     half = (len(vectors) + 1) // 2
-    first, second = _concatenated(lanes, vectors[:half]), _concatenated(lanes, vectors[half:])
+    first, second = concatenated(lanes, vectors[:half]), concatenated(lanes, vectors[half:])
     length, extra = first.type.lanes, second.type.lanes
     if extra < length:
         second = lanes.builder.shuffle(second, None, [*range(extra), *[-1] * (length - extra)])

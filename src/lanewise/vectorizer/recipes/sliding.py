@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from lanewise.analysis.regions import Step, conjuncts
+from lanewise.analysis.regions import Step
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.types import I16, I32, I64, vector
@@ -128,7 +128,7 @@ def with_paired_taps(nest: Nest, recipe: NestedLoop) -> NestedLoop:
         and total in addition.operands
         and factors in ((samples.step, taps.step), (taps.step, samples.step))
         and [result.operands for result in loop.results] == [[total]]
-        and len(conjuncts(exit.step.operands[0], False)) == 1
+        and recipe.is_counted
         and not (samples.is_reversed or samples.is_divergent or samples.guard is not TRUE or taps.guard is not TRUE)
         and samples.place.split(recipe.counter)[1].constant in (2, -2)
         and all(
