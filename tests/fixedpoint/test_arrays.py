@@ -1,5 +1,6 @@
 """Whole-array operations, against the scalars and NumPy's shapes."""
 
+import base64
 import copy
 import operator
 import pickle
@@ -157,6 +158,31 @@ STORED = (
     b"clanewise.fixedpoint.pickles\nload_scalar\n(I%d\n"
     b"clanewise.fixedpoint.pickles\nload_format\n(I1\nI01\nI1\nI15\nVfloor\nVwrap\nV\ntRI-8192\nI01\ntR."
 )
+
+
+# Never write this anew: users have such files.
+FIRST_RELEASE = (
+    "gASVfwIAAAAAAABdlCiMG2xhbmV3aXNlLmZpeGVkcG9pbnQucGlja2xlc5SMCmxvYWRfYXJyYXmUk5QoSwFoAYwLbG9hZF9mb3JtYXSUk5QoSwGJ"
+    "Sv3///9LZIwDamFtlIwFZXJyb3KUjACUiXSUUpSMFm51bXB5Ll9jb3JlLm11bHRpYXJyYXmUjAxfcmVjb25zdHJ1Y3SUk5SMBW51bXB5lIwHbmRh"
+    "cnJheZSTlEsAhZRDAWKUh5RSlChLAUsChZRoDowFZHR5cGWUk5SMA1YxNpSJiIeUUpQoSwOMAXyUTk5OSxBLAUsAdJRiiUMgAQAAAAAAAAAAAAAA"
+    "AAAAAAAAAAAAAAAAAAAAAAEAAACUdJRiiHSUUpRoAyhLAWgFKEsBiUsQSw+MBWZsb29ylIwIc2F0dXJhdGWUjBBwYWRkZWQuU2F0VUFjY3VtlIl0"
+    "lFKUaA1oEEsAhZRoEoeUUpQoSwFLAksBhpRoF4wCdTSUiYiHlFKUKEsDjAE8lE5OTkr/////Sv////9LAHSUYolDCADAAAAAAAEAlHSUYoh0lFKU"
+    "aAMoSwFoBShLAYhLAUsLjAl0aWVzX2V2ZW6UaCJoCIh0lFKUaA1oEEsAhZRoEoeUUpQoSwFLAYWUaCyJQwQABAD+lHSUYoh0lFKUaAGMC2xvYWRf"
+    "c2NhbGFylJOUKEsBaAUoSwGISwFLD2gzaCJoCIh0lFKUigUAQACAAIh0lFKUaAMoSwFoBShLAYhLAksPaDNoImgIiXSUUpRoDWgQSwCFlGgSh5RS"
+    "lChLAUsBhZRoF4wCaTSUiYiHlFKUKEsDaC1OTk5K/////0r/////SwB0lGKJQwQAgAAAlHSUYol0lFKUZS4="
+)
+
+
+def test_pickles_of_the_first_release_stay_readable():
+    expected = [
+        lw.UQ(-3, 100, "jam", "error").from_raw([1, 1 << 96]),
+        lw.iso.padded.SatUAccum.array([[1.5], [2]]),
+        lw.Complex(lw.Q(1, 11)).array([0.5 - 0.25j]),
+        lw.Complex(Q15)(0.5, -1),
+        -Q15.array([-1]),
+    ]
+    loaded = pickle.loads(base64.b64decode(FIRST_RELEASE))
+    assert [(repr(each), each.declared) for each in loaded] == [(repr(each), each.declared) for each in expected]
 
 
 def test_stored_pickles_stay_readable():

@@ -22,7 +22,7 @@ def contents(value):
         return [contents(getattr(value, each.name)) for each in fields(value)]
     if isinstance(value, lw.FixedArray | lw.Fixed):
         return repr(value)
-    return [contents(item) for item in value] if isinstance(value, tuple) else value
+    return [contents(item) for item in value] if isinstance(value, tuple | list) else value
 
 
 def agrees(function, *arguments, calls=3):
@@ -316,6 +316,28 @@ def test_cached_code_serves_until_a_method_changes(monkeypatch, tmp_path):
     agrees(Cascade.run.py_func, *arguments)
 
 
+def test_a_field_may_start_as_none():
+    def steps(box, x, out):
+        for n in range(len(x)):
+            if box.value is not None:
+                out[n] = x[n] - box.value
+            box.value = x[n] if x[n] else None
+
+    agrees(steps, Box(None), RAMP % 7, np.zeros(8))
+    agrees(steps, Box(None), Q15.array(np.sin(RAMP)), Q15.zeros(8))
+
+
+def test_lists_in_fields():
+    def run(chain, log, x):
+        for sample in x:
+            for stage in chain.value:
+                sample = stage.push(sample)
+            log.value.append(sample)
+        return log.value[-2]
+
+    agrees(run, Box([Smoother(), Smoother(0.5, notes=[1, 2])]), Box([]), RAMP)
+
+
 def replace(box, value):
     box.value = value
 
@@ -328,13 +350,13 @@ def widen(box):
     ("function", "arguments", "phrase"),
     [
         (replace, (Box(RAMP), RAMP.astype(int)), "can't be given a 1-D int64 array"),
-        (replace, (Box(Box()), Box()), "holds a Box"),
-        (replace, (Box(None), 1.0), "holds None"),
-        (replace, (Box([]), 1.0), "no field `value` that a kernel can use"),
+        (replace, (Box(Box()), Box()), "holds the Box `box.value`"),
+        (replace, (Box("idle"), 1.0), "holds str"),
+        (replace, (Box({}), 1.0), "no field `value` that a kernel can use"),
         (replace, (Box(0), Q15(0)), "would make it Q(1, 15)"),
         (widen, (Box(Q15(0)),), "holds Q(1, 15)"),
         (replace, (Cascade(Integrator(), ()), 1), "Cascade is frozen"),
-        (lambda box: box, (Box(),), "can't return a Box"),
+        (lambda box: box, (Box(),), "can't return the Box `box`"),
     ],
 )
 def test_refusals(function, arguments, phrase):

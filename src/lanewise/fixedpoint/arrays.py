@@ -9,7 +9,7 @@ from typing import Any, SupportsIndex, cast
 import numpy as np
 import numpy.typing as npt
 
-from lanewise.fixedpoint import conversions, functions, numpy_protocols, reductions, storage
+from lanewise.fixedpoint import conversions, functions, numpy_protocols, reductions, selections, storage
 from lanewise.fixedpoint import elementwise as each
 from lanewise.fixedpoint.complexes import scalar_class
 from lanewise.fixedpoint.formats import FixedFormat, RealFormat, format_object, spec_of
@@ -309,6 +309,26 @@ class FixedArray(ArrayObject):
 
     def argmax(self, axis: int | None = None) -> Any:
         return self._ordered().argmax(axis)
+
+    def argsort(self, axis: int | None = -1, **options: Any) -> Any:
+        return self._ordered().argsort(axis, **options)
+
+    def sort(self, axis: int = -1, **options: Any) -> None:
+        self.storage[...] = selections.in_order(self, axis, **options).storage
+
+    def clip(self, min: object = None, max: object = None) -> Any:
+        """Exact, in a format that holds the limits too."""
+        raised = self if min is None else selections.extreme(np.maximum, self, min)
+        return raised.copy() if max is None else selections.extreme(np.minimum, raised, max)
+
+    def any(self, axis: int | None = None) -> Any:
+        return (self != 0).any(axis)
+
+    def all(self, axis: int | None = None) -> Any:
+        return (self != 0).all(axis)
+
+    def nonzero(self) -> Any:
+        return np.nonzero(self != 0)
 
     # NumPy's protocols
 

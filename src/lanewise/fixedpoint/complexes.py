@@ -11,7 +11,7 @@ import numpy as np
 
 from lanewise.fixed import complexes, numbers
 from lanewise.fixed.domain import PYTHON
-from lanewise.fixedpoint.scalars import Fixed, with_ndarray
+from lanewise.fixedpoint.scalars import Fixed, scalar_ufunc, with_ndarray
 from lanewise.numeric.fixed_format import Format, part_of
 from lanewise.numeric.fixed_objects import ScalarObject
 
@@ -36,7 +36,8 @@ class ComplexFixed(ScalarObject):
 
     __slots__ = ()
 
-    __array_ufunc__ = None
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return scalar_ufunc(self, ufunc, method, *operands, **options)
 
     @property
     def format(self) -> FixedFormat:

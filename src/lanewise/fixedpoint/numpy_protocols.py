@@ -8,10 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.fixedpoint import arrays, reductions
-from lanewise.fixedpoint.formats import format_object
-from lanewise.numeric.fixed_format import complex_format, part_of
-from lanewise.numeric.fixed_growth import common_format
+from lanewise.fixedpoint import arrays, reductions, selections
 
 _FIX = "use .to_float() for the values as floats, or .raw for the bits"
 
@@ -19,6 +16,7 @@ _UNARY: dict[np.ufunc, Callable[[Any], Any]] = {
     np.negative: operator.neg,
     np.positive: operator.pos,
     np.absolute: abs,
+    np.square: lambda x: x * x,
     np.conjugate: operator.methodcaller("conjugate"),
 }
 # Each ufunc's method, and the one to call when only the second operand is ours.
@@ -35,11 +33,13 @@ _BINARY: dict[np.ufunc, tuple[str, str]] = {
     np.greater: ("__gt__", "__lt__"),
     np.greater_equal: ("__ge__", "__le__"),
 }
-_METHODS = ("sum", "cumsum", "min", "max", "argmin", "argmax")
+_METHODS = ("sum", "cumsum", "min", "max", "argmin", "argmax", "argsort", "any", "all", "nonzero", "clip")
+# These give the same for any array that is true where ours is.
+_TESTS = ("count_nonzero", "flatnonzero", "argwhere")
 # These only move the items of their first argument, or measure it.
 _MOVES = (
     *("reshape", "ravel", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "broadcast_to"),
-    *("flip", "roll", "repeat", "tile", "take", "copy", "zeros_like"),
+    *("flip", "roll", "repeat", "tile", "take", "copy", "zeros_like", "atleast_1d", "atleast_2d", "diag"),
 )
 _MEASURES = ("shape", "ndim", "size")
 _JOINS = ("concatenate", "stack", "hstack", "vstack")
@@ -55,44 +55,45 @@ def to_ndarray(array: arrays.FixedArray, dtype: Any = None, copy: bool | None = 
     return np.fromiter(array.ravel(), object, array.size).reshape(array.shape)
 
 
-def array_ufunc(array: arrays.FixedArray, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+def array_ufunc(ours: Any, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+    """For scalars too. NumPy's own scalars come this way when they are on the left of an operator."""
+    if method == "__call__" and list(options) == ["out"] and isinstance(options["out"][0], arrays.FixedArray):
+        options["out"][0][...] = ufunc(*operands)
+        return options["out"][0]
     if method == "__call__" and not options:
         if ufunc in _UNARY:
-            return _UNARY[ufunc](array)
+            return _UNARY[ufunc](ours)
+        if ufunc in (np.minimum, np.maximum):
+            return selections.extreme(ufunc, *operands)
         if ufunc in _BINARY:
-            reflected = operands[0] is not array
-            return getattr(array, _BINARY[ufunc][reflected])(operands[not reflected])
-    raise TypeError(f"np.{ufunc.__name__} can't be used in this way on a fixed-point array; {_FIX}")
+            reflected = operands[0] is not ours
+            other = operands[not reflected]
+            other = other[()] if isinstance(other, np.ndarray) and not other.ndim else other
+            result = getattr(ours, _BINARY[ufunc][reflected], lambda _: NotImplemented)(other)
+            return ufunc is np.not_equal if result is NotImplemented and ufunc in (np.equal, np.not_equal) else result
+    fix = _FIX if isinstance(ours, arrays.FixedArray) else "use float(...) for the value, or .raw for the bits"
+    raise TypeError(f"np.{ufunc.__name__} can't be used in this way on fixed point; {fix}")
 
 
 def array_function(array: arrays.FixedArray, function: Any, arguments: Any, options: dict[str, Any]) -> Any:
     name = function.__name__ if function.__module__ == "numpy" else ""
     if name in ("dot", "convolve"):
         return getattr(reductions, name)(*arguments, **options)
+    if name in selections.FUNCTIONS and "dtype" not in options:
+        return selections.FUNCTIONS[name](*arguments, **options)
     if arguments and arguments[0] is array and "dtype" not in options:
         if name in ("real", "imag"):
             return getattr(array, name)
+        if name in _TESTS:
+            return function(array != 0, *arguments[1:], **options)
         if name in _METHODS:
             return getattr(array, name)(*arguments[1:], **options)
         if name in _MOVES + _MEASURES:
             result = function(array.storage, *arguments[1:], **options)
             return array.holding(result) if name in _MOVES else result
     if name in _JOINS and all(isinstance(part, arrays.FixedArray) for part in arguments[0]):
-        return _join(function, *arguments, **options)
+        return selections.join(function, *arguments, **options)
     if name == "array_equal":
         a, b = arguments
         return np.shape(a) == np.shape(b) and bool(np.all(a == b))
     raise TypeError(f"np.{function.__name__} doesn't take a fixed-point array; {_FIX}")
-
-
-def _join(function: Any, parts: Any, *arguments: Any, **options: Any) -> arrays.FixedArray:
-    """Arrays of different formats are joined exactly, in one that holds them all."""
-    spec = parts[0].spec
-    declared = all(part.declared and part.spec is spec for part in parts)
-    for part in parts:
-        if part.spec is not spec:
-            both = common_format(part_of(spec), part_of(part.spec))
-            spec = complex_format(both) if spec.part or part.spec.part else both
-    format = format_object(spec)
-    items = [(part if part.spec is spec else part.astype(format)).storage for part in parts]
-    return arrays.FixedArray(spec, function(items, *arguments, **options), declared)

@@ -30,7 +30,8 @@ class Fixed(ScalarObject):
 
     __slots__ = ()
 
-    __array_ufunc__ = None  # NumPy's operators leave the work to ours, so nothing becomes a float on the way
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+        return scalar_ufunc(self, ufunc, method, *operands, **options)
 
     @property
     def format(self) -> FixedFormat:
@@ -209,6 +210,15 @@ def _arithmetic(operation: Arithmetic, x: Fixed, other: object, method: str) -> 
         return operation(x, number)
     result: Fixed = with_ndarray(x, other, method)
     return result
+
+
+def scalar_ufunc(x: ScalarObject, ufunc: np.ufunc, method: str, *operands: Any, **options: Any) -> Any:
+    """NumPy leaves the work to our operators, so nothing becomes a float on the way."""
+    from lanewise.fixedpoint import arrays, numpy_protocols
+
+    if any(isinstance(operand, arrays.FixedArray) for operand in operands):
+        return NotImplemented  # the array's own turn comes next
+    return numpy_protocols.array_ufunc(x, ufunc, method, *operands, **options)
 
 
 def with_ndarray(x: ScalarObject, other: object, method: str) -> Any:

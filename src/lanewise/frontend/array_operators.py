@@ -27,6 +27,12 @@ def ufunc_call(e: Emitter, ufunc: np.ufunc, *operands: Value) -> Value:
         symbol = next((symbol for symbol, (_, own) in (*BINARY.items(), *UNARY.items()) if own is ufunc), None)
         if symbol is not None:
             return binary(e, symbol, *operands) if ufunc.nin == 2 else unary(e, symbol, *operands)
+        if ufunc in (np.minimum, np.maximum):
+            return e.invoke(Known(min if ufunc is np.minimum else max), list(operands), {})
+        if ufunc is np.square:
+            return binary(e, "*", *operands, *operands)
+        if ufunc is np.conjugate:
+            return e.invoke(e.attribute(operands[0], "conjugate"), [], {})
     result = (folded(e, ufunc, *numbers) or ufuncs.apply(e, ufunc, *numbers)) if len(numbers) == ufunc.nin else None
     if result is None:
         raise e.error(f"np.{ufunc.__name__}() isn't supported for {' and '.join(x.describe() for x in operands)}")

@@ -107,7 +107,7 @@ class Captures:
         return value.constant if isinstance(value, Scalar) and value.constant is not None else NotImplemented
 
     def _must_pass(self, value: object, path: Path) -> bool:
-        return _is_array(value) or path in self._signature.lessons.instances
+        return _is_array(value) or path in self._signature.lessons.passed
 
     def _pass(self, e: Emitter, found: object, path: Path) -> Value:
         try:

@@ -14,16 +14,16 @@ from lanewise.frontend.arrays import ArrayForm, ArrayLike
 from lanewise.frontend.emitter import Emitter, TranslateAgain
 from lanewise.frontend.fixed_complex import ComplexValue
 from lanewise.frontend.fixed_values import FixedValue
-from lanewise.frontend.joins import form_of, meet
+from lanewise.frontend.joins import Partial, form_of, meet
 from lanewise.frontend.scalars import Scalar
 from lanewise.frontend.translation import Cell
 from lanewise.frontend.tuples import Tuple
-from lanewise.frontend.values import Form, Value
+from lanewise.frontend.values import Form, Known, Value
 from lanewise.ir import values as ir
 from lanewise.ir.annotations import ARRAY_CELL, CELL
 from lanewise.ir.instructions import Block, Function
 from lanewise.ir.types import I8, PTR, Type
-from lanewise.numeric.kinds import ArrayKind, FixedKind, Kind, TupleKind
+from lanewise.numeric.kinds import NONE, ArrayKind, FixedKind, Kind, OptionalKind, TupleKind
 
 
 class Cells:
@@ -84,7 +84,7 @@ class Field:
         cells, known, value = self.cells, self.cells.forms.get(self.key), value.kept(e)
         if value is self.first and known is None and not _is_number(value):
             return  # `+=` on an array, which has worked in place
-        if not all(_is_number(each) or isinstance(each, ArrayLike) for each in (self.first, value)):
+        if not any(test(self.first) and test(value) for test in (_is_number, lambda x: isinstance(x, ArrayLike))):
             raise self._mismatch(e, value, "a kernel can only replace a number, a tuple of numbers, or an array")
         form = self._holding(e, known or _cell_form(e, self.first), value)
         if known is None or form != known:
@@ -101,8 +101,8 @@ class Field:
     def _holding(self, e: Emitter, form: Form, value: Value) -> Form:
         """A format must stay as it is, or each call would leave the instance with a new, wider one."""
         other = _cell_form(e, value)
-        kinds = form.kind(e), other.kind(e)
-        if kinds[0] != kinds[1] and any(map(_has_format, kinds)):
+        kinds = [kind.present if isinstance(kind, OptionalKind) else kind for kind in (form.kind(e), other.kind(e))]
+        if kinds[0] != kinds[1] and NONE not in kinds and any(map(_has_format, kinds)):
             fix = "start the field in the format that it should keep, and quantize to that: Acc(...), or +="
             raise e.error(f"`.{self.label}` holds {kinds[0]!r}, and this would make it {kinds[1]!r}", fix)
         met = meet(e, form, other)
@@ -115,7 +115,11 @@ class Field:
 
 
 def _is_number(value: Value) -> bool:
-    """Or a tuple of them."""
+    """Or None, or a tuple of them."""
+    if isinstance(value, Partial):
+        return value.value is None or _is_number(value.value)
+    if isinstance(value, Known):
+        return value.value is None
     if isinstance(value, Tuple):
         return value.cls is not list and all(map(_is_number, value.items))
     return isinstance(value, Scalar | FixedValue | ComplexValue)

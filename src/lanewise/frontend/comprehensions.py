@@ -7,11 +7,13 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lanewise.frontend.arrays import ArrayLike
+from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.expressions import evaluate, operand, unpacked
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.integers import ZERO
 from lanewise.frontend.joins import Partial
 from lanewise.frontend.list_displays import display
+from lanewise.frontend.operators import binary
 from lanewise.frontend.scalars import constant
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Method, Value
@@ -36,7 +38,7 @@ _APPENDING = _Template("result = []", "result.append(ITEM)", "return result")
 _FILLING = _Template(
     "result = given()", "result[index] = ITEM", "return result.made", "for index, TARGET in helper(source()): pass"
 )
-_SUM = _Template("result = given", "result = result + ITEM", "return result")
+_SUM = _Template("result = given", "result = helper(result, ITEM)", "return result")
 _EXTREME = _Template(
     "result = None",
     "item = ITEM\nresult = item if result is None else helper(result, item)",
@@ -75,7 +77,8 @@ def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp
     is_plain = len(call.args) == 1 and not call.keywords
     if function is sum and len(call.args) <= 2 and not call.keywords:
         source = _source(frame, node)
-        return _run(frame, node, _SUM, source, ZERO if is_plain else operand(frame, call.args[1]))
+        start = ZERO if is_plain else operand(frame, call.args[1])
+        return _run(frame, node, _SUM, source, start, Method("sum", _add_term))
     if is_plain and function in _REDUCTIONS:
         return _run(frame, node, _REDUCTIONS[function], _source(frame, node))
     if is_plain and function in (min, max):
@@ -84,6 +87,12 @@ def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp
     keywords = {keyword.arg or "**": evaluate(frame, keyword.value) for keyword in call.keywords}
     e.at(call)
     return e.invoke(callee, arguments, keywords)
+
+
+def _add_term(e: Emitter, total: Value, term: Value) -> Value:
+    """A fixed-point term gives the sum a format with room for all of them, where `+` would grow it on each trip."""
+    add_to = getattr(term, "add_to_sum", None)
+    return add_to(e, total) if add_to else binary(e, "+", total, term)
 
 
 def _extreme(frame: Frame, node: ast.GeneratorExp, pick: Value) -> Value:

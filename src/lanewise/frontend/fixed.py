@@ -8,7 +8,8 @@ from lanewise.fixed.complexes import checked_complex_format
 from lanewise.fixed.emitter import Scaled
 from lanewise.fixed.ir_domain import IrDomain
 from lanewise.frontend import allocation
-from lanewise.frontend.arrays import Array, ArrayLike, Element, NumberElement
+from lanewise.frontend.arrays import ArrayLike, Element
+from lanewise.frontend.elementwise import mapped
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.fixed_complex import WordForm, from_word, quantized_complex
 from lanewise.frontend.fixed_values import (
@@ -32,7 +33,7 @@ from lanewise.ir import types
 from lanewise.ir import values as ir
 from lanewise.numeric.fixed_format import Format, part_of
 from lanewise.numeric.fixed_objects import FormatObject, ScalarObject, fixed_kind
-from lanewise.numeric.kinds import FixedKind, dtype_kind
+from lanewise.numeric.kinds import FixedKind
 
 _OUTSIDE_FIX = "call it outside the kernel, or write a loop over the elements"
 
@@ -84,11 +85,12 @@ class _ArgumentForm(FixedForm):
 class FixedElement(Element):
     """Its kind says whether the array as a whole is declared. An item always is."""
 
-    __slots__ = ("spec",)
+    __slots__ = ("is_declared", "spec")
 
     def __init__(self, spec: Format, is_declared: bool = True) -> None:
         super().__init__(fixed_kind(spec, is_declared), types.integer(spec.storage_bits))
         self.spec = spec
+        self.is_declared = is_declared
 
     def wrap(self, e: Emitter, bits: ir.Value) -> Value:
         return from_word(e, bits, self.spec, True) if self.spec.part else _read(e, bits, self.spec)
@@ -101,13 +103,10 @@ class FixedElement(Element):
     def attribute(self, e: Emitter, array: ArrayLike, name: str) -> Value | None:
         if name == "format":
             return FormatValue(self.spec)
-        if name == "raw" and not self.spec.part:
-            kind = dtype_kind(self.spec.dtype)
-            if kind is None:
-                raise e.error(
-                    f"no NumPy integer holds the bits of {self.spec}", "take bits of an item: a[i].bits(63, 0)"
-                )
-            return array.in_memory(e).with_element(NumberElement(kind))
+        from lanewise.frontend import fixed_views
+
+        if (found := fixed_views.attribute(e, array, self, name)) is not None:
+            return found
         if name in ("astype", "to_float", "sum", "dot"):
             from lanewise.frontend.fixed_arrays import METHODS
 
@@ -133,13 +132,11 @@ class FormatValue(Known):
         spec = self.value
         if name in ("signed", "int_bits", "frac_bits", "width", "rounding", "overflow"):
             return e.lift(getattr(part_of(spec), name))
-        if spec.part:
-            return {"part": FormatValue(spec.part), "zeros": Method(name, _zeros, spec)}.get(name)
-        if name in ("min", "max"):
+        if name == "part" and spec.part:
+            return FormatValue(spec.part)
+        if name in ("min", "max") and not spec.part:
             return FixedValue(Scaled(spec, IrDomain(e).constant(spec.low if name == "min" else spec.high), True))
-        if name == "array":
-            raise e.error("a kernel can't call .array() of a format", _OUTSIDE_FIX)
-        methods: dict[str, Handler] = {"zeros": _zeros, "from_raw": _from_raw}
+        methods: dict[str, Handler] = {"zeros": _zeros, "from_raw": _from_raw, "array": _array}
         return Method(name, methods[name], spec) if name in methods else None
 
 
@@ -174,15 +171,31 @@ def _zeros(e: Emitter, spec: Format, shape: Value) -> Value:
 
 
 def _from_raw(e: Emitter, spec: Format, bits: Value) -> Value:
-    if not isinstance(bits, Array):
-        return declared(fixed_emitter(e).from_raw(bounded_int(e, integer(e, bits, "raw bits")), spec))
-    if bits.element.kind is not dtype_kind(spec.dtype) or spec.width != spec.storage_bits:
-        raise e.error(f"in a kernel, {spec}.from_raw() only takes an array whose every value fits", _OUTSIDE_FIX)
-    return bits.with_element(FixedElement(spec))
+    if not isinstance(bits, ArrayLike):
+        return number_from_raw(e, spec, bits)
+    from lanewise.frontend.fixed_views import array_from_raw
+
+    return array_from_raw(e, spec, bits)
+
+
+def number_from_raw(e: Emitter, spec: Format, bits: Value) -> Value:
+    if spec.part:
+        raise e.error(f"{spec}.from_raw() takes an array with I and Q along its last axis")
+    return declared(fixed_emitter(e).from_raw(bounded_int(e, integer(e, bits, "raw bits")), spec))
+
+
+def _array(e: Emitter, spec: Format, values: Value) -> Value:
+    from lanewise.frontend.fixed_views import quantized_array
+
+    return quantized_array(e, spec, values)
 
 
 def _divide(e: Emitter, a: Value, b: Value, format: Value) -> Value:
-    return declared(fixed_emitter(e).divide(operand(e, a).number, operand(e, b).number, _spec(e, format)))
+    def quotient(*sides: Value) -> Value:
+        dividend, divisor = (operand(e, side).number for side in sides)
+        return declared(fixed_emitter(e).divide(dividend, divisor, _spec(e, format)))
+
+    return mapped(e, quotient, [a, b])
 
 
 def scalar_attribute(e: Emitter, x: FixedValue, name: str) -> Value | None:
@@ -194,9 +207,14 @@ def scalar_attribute(e: Emitter, x: FixedValue, name: str) -> Value | None:
         return python_int(e, x.number.raw)
     if name == "format":
         return FormatValue(x.spec)
+    if name == "real":
+        return x
+    if name == "imag":
+        return FixedValue(Scaled(x.spec, IrDomain(e).constant(0), x.number.declared), x.certainty, x.mixed)
     methods: dict[str, Handler] = {
         "as_integer_ratio": _ratio,
         "bits": _bits,
+        "conjugate": lambda e, x: x,
         "reinterpret": _reinterpret,
         "leading_signs": _leading_signs,
     }

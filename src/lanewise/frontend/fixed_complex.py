@@ -17,7 +17,7 @@ from lanewise.ir import types
 from lanewise.ir import values as ir
 from lanewise.numeric.fixed_format import Format, complex_format, part_of
 from lanewise.numeric.fixed_objects import fixed_kind
-from lanewise.numeric.kinds import BOOL, Kind
+from lanewise.numeric.kinds import BOOL, BOOL_, Kind
 
 
 class ComplexValue(Value):
@@ -71,11 +71,15 @@ class ComplexValue(Value):
         if operator in ("==", "!="):
             pairs = (self.real, theirs[0]), (self.imag, theirs[1] or constant(0))
             equal = e.both(*(operators.binary(e, "==", *pair).truth(e) for pair in pairs))
-            return boolean(BOOL, equal if operator == "==" else e.negation(equal))
+            return boolean(BOOL_ if e.in_library else BOOL, equal if operator == "==" else e.negation(equal))
         mine: complexes.Pair[Value] = self.real, self.imag
         left, right = (theirs, mine) if reflected else (mine, theirs)
         parts = complexes.combine(lambda *step: operators.binary(e, *step), constant(0), operator, left, right)
         return None if parts is None else _paired(e, *parts)
+
+    def add_to_sum(self, e: Emitter, total: Value) -> Value:
+        real, imag = _parts_of(total) or (total, None)
+        return _paired(e, self.real.add_to_sum(e, real), self.imag.add_to_sum(e, imag or constant(0)))
 
     def augmented(self, e: Emitter, operator: str, other: Value) -> Value | None:
         if operator in ("<<", ">>"):

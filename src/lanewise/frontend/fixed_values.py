@@ -17,9 +17,9 @@ from lanewise.ir import types
 from lanewise.ir import values as ir
 from lanewise.numeric import fixed_growth as growth
 from lanewise.numeric.bits import signed_width
-from lanewise.numeric.fixed_format import Format, integer_format
+from lanewise.numeric.fixed_format import Format, format_for, integer_format
 from lanewise.numeric.fixed_objects import fixed_kind
-from lanewise.numeric.kinds import BOOL, FLOAT, INT, UINT64, Kind
+from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT, INT, UINT64, Kind
 
 Number = Scaled[Bounded]
 
@@ -114,6 +114,17 @@ class FixedValue(Value):
         result = self.binary(e, operator, other, False)
         return quantized(e, result, self.spec) if result and self.number.declared else result
 
+    def add_to_sum(self, e: Emitter, total: Value) -> FixedValue:
+        """A step of `sum`. It is exact, or else an OverflowError once there are billions of terms."""
+        with reporting(e):
+            exact = operand(e, _arithmetic(e, "+", total, self) or self)
+            if exact.number.declared:  # one of C's types
+                return exact
+            room = growth.common_format(growth.total_format(self.spec, 1 << 32), operand(e, total).spec)
+            checked = format_for(room.signed, room.int_bits, room.frac_bits, overflow="error")
+        raw = declared(emitter.Emitter(IrDomain(e), Scaled).convert(exact.number, checked)).number.raw
+        return FixedValue(Scaled(room, raw, False), min(exact.certainty, SAME_SCALE))
+
     def _shifted(self, e: Emitter, operator: str, other: Value) -> Value:
         fixed = fixed_emitter(e)
         if operator == "**":
@@ -185,7 +196,8 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
         a, b = b, a
     holds = domain.equal(a, b) if operator in ("==", "!=") else a <= b if "=" in operator else a < b
     holds &= is_ordered
-    return boolean(BOOL, (holds ^ 1 if operator == "!=" else holds).at(1))
+    # The library is written for NumPy's comparisons, whose `~` is a logical one.
+    return boolean(BOOL_ if e.in_library else BOOL, (holds ^ 1 if operator == "!=" else holds).at(1))
 
 
 def _is_near(x: Scalar, spec: Format) -> bool:

@@ -14,7 +14,7 @@ from lanewise.frontend.translation import Cell
 from lanewise.frontend.values import Form, Known, Value
 from lanewise.ir import values as ir
 from lanewise.ir.types import Type
-from lanewise.numeric.kinds import Kind, RecordKind
+from lanewise.numeric.kinds import Kind, ListKind, RecordKind
 from lanewise.numeric.records import is_frozen
 
 if TYPE_CHECKING:
@@ -29,17 +29,21 @@ class Records:
         self.cells = Cells(signature.function, signature.lessons.cell_forms)
         self.classes: list[type] = []  # of those that are passed, in order
         self.captured: list[CapturedRecord] = []
+        self._left_out: set[tuple[int, str]] = set()
 
     def receive(self, e: Emitter, name: str, kind: RecordKind, path: Path) -> Value:
         number, fields, is_shared = len(self.classes), {}, self.signature.overlapping
         self.classes.append(kind.cls)
         for label, item in zip(kind.names, kind.items, strict=True):
             where = (*path, ("field", label))
+            if isinstance(item, ListKind) and where not in self.signature.lessons.passed:
+                self._left_out.add((number, label))  # until it is used, since each call would copy it
+                continue
             first = self.signature.receive(e, f"{name}.{label}", item, where)
             # Where arguments may overlap, two of one kind may be one object, and then they share their cells.
             key = (kind, label) if is_shared else where
             fields[label] = Field(self.cells, number, f"{name}.{label}", key, first, is_shared)
-        return Record(kind, fields, path)
+        return Record(self, name, kind, fields, path)
 
     def finish(self, e: Emitter) -> list[Cell]:
         cells = self.cells.finish(e)
@@ -49,8 +53,12 @@ class Records:
                 record.pass_instead()
         return cells
 
+    def need(self, path: Path) -> NoReturn:
+        self.signature.lessons.passed.add(path)
+        raise TranslateAgain
+
     def unused(self) -> set[tuple[int, str]]:
-        return {(field.number, field.label) for field in self.cells.fields if not field.is_used}
+        return self._left_out | {(field.number, field.label) for field in self.cells.fields if not field.is_used}
 
 
 class CapturedRecord(Known):
@@ -65,8 +73,7 @@ class CapturedRecord(Known):
 
     def pass_instead(self) -> NoReturn:
         assert self.path is not None
-        self.records.signature.lessons.instances.add(self.path)
-        raise TranslateAgain
+        self.records.need(self.path)
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
         member = inspect.getattr_static(self.value, name, None)
@@ -82,26 +89,31 @@ class CapturedRecord(Known):
 
 
 class Record(Value):
-    __slots__ = ("fields", "kind", "path")
+    __slots__ = ("fields", "kind", "name", "path", "records")
 
-    def __init__(self, kind: RecordKind, fields: dict[str, Field], path: Path) -> None:
+    def __init__(self, records: Records, name: str, kind: RecordKind, fields: dict[str, Field], path: Path) -> None:
+        self.records = records
+        self.name = name
         self.kind = kind
         self.fields = fields
         self.path = path
 
     def describe(self) -> str:
-        return f"a {self.kind.cls.__name__}"
+        return f"the {self.kind.cls.__name__} `{self.name}`"
 
     def form(self, e: Emitter) -> Form:
         return _RecordForm(self)
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
-        if name in self.fields:
-            return self.fields[name].read(e)
+        if name in self.kind.names:
+            return self._field(name).read(e)
         member = inspect.getattr_static(self.kind.cls, name, self)
         if member is self or name in self.kind.others:
             raise self._missing(e, name)
         return self._member(e, name, member)
+
+    def _field(self, name: str) -> Field:
+        return self.fields.get(name) or self.records.need((*self.path, ("field", name)))
 
     def _member(self, e: Emitter, name: str, member: object) -> Value:
         step = ("member", name)
@@ -122,8 +134,8 @@ class Record(Value):
         member = inspect.getattr_static(self.kind.cls, name, None)
         if isinstance(member, property) and member.fset is not None:
             e.invoke(e.read(member, (*self.path, ("member", name)), ("attribute", "fset")), [self, value], {})
-        elif name in self.fields:
-            self.fields[name].assign(e, value)
+        elif name in self.kind.names:
+            self._field(name).assign(e, value)
         else:
             raise self._missing(e, name)
 
@@ -133,7 +145,7 @@ class Record(Value):
     def _missing(self, e: Emitter, name: str) -> Exception:
         return e.error(
             f"this {self.kind.cls.__name__} has no field `{name}` that a kernel can use",
-            "give it a first value: a number, an array, another dataclass instance, or a tuple of those",
+            "give it a first value: a number, an array, a dataclass instance, or a tuple of those",
         )
 
 

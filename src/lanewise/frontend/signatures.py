@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
-from lanewise.frontend.arrays import Array, Memory, Owner, dense_strides, element_of, extent
+from lanewise.frontend.arrays import Array, ArrayLike, Memory, Owner, dense_strides, element_of, extent
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.joins import form_of
 from lanewise.frontend.paths import Path
@@ -44,7 +44,7 @@ class Lessons:
 
     def __init__(self) -> None:
         self.cell_forms: dict[Hashable, Form] = {}
-        self.instances: set[Path] = set()  # captured ones, which must be passed
+        self.passed: set[Path] = set()  # captured instances, and lists in fields, which turn out to be needed
 
 
 class Signature:
@@ -86,6 +86,16 @@ class Signature:
             offset += -(-part.type.bits // 64) * _SLOT
         e.ret()
         return kind
+
+    def stored_kinds(self, e: Emitter) -> list[list[ScalarKind]]:
+        """For each array argument."""
+        kinds: dict[Owner, list[ScalarKind]] = {owner: [] for owner in self.owners}
+        for container, value in e.stored:
+            if isinstance(container, Array) and container.memory.owner in kinds:
+                for item in value.items if isinstance(value, Tuple) else [value]:
+                    kind = item.element.kind if isinstance(item, ArrayLike) else getattr(item, "kind", None)
+                    kinds[container.memory.owner] += [kind] if isinstance(kind, ScalarKind) else []
+        return list(kinds.values())
 
     def give_nothing(self) -> Kind:
         """For a function that never returns."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from enum import Enum
 from typing import Literal, TypeGuard
 
@@ -141,7 +141,7 @@ class ArrayKind(Kind):
 
 
 class TupleKind(Kind):
-    """A tuple, or a named tuple of class `cls`."""
+    """A tuple, a named tuple of class `cls`, or a `list` of dataclass instances, which a kernel only reads."""
 
     __slots__ = ("cls", "items")
 
@@ -248,7 +248,10 @@ def array_kind(array: np.ndarray[tuple[int, ...], np.dtype[np.generic]], element
     return ArrayKind(element, array.ndim, layout, flags.writeable, array.shape[-1] if has_fields else 0)
 
 
-def is_tuple(value: object) -> TypeGuard[tuple[object, ...]]:
+def has_fixed_items(value: object) -> TypeGuard[Sequence[object]]:
+    """Whether its kind is a TupleKind."""
+    if type(value) is list:
+        return bool(value) and all(map(is_record, value))
     return type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields"))
 
 
@@ -267,7 +270,7 @@ def kind_of(value: object) -> Kind:
         return number
     if isinstance(value, np.ndarray):
         return _ndarray_kind(value)
-    if is_tuple(value):
+    if has_fixed_items(value):
         return TupleKind(tuple(kind_of(item) for item in value), type(value))
     if type(value) is list:
         return _list_kind(value)

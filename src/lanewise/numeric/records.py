@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from lanewise.errors import CompileError
-from lanewise.numeric.kinds import Kind, RecordKind, TupleKind, is_record, is_tuple, kind_of
+from lanewise.numeric.kinds import Kind, RecordKind, TupleKind, has_fixed_items, is_record, kind_of
 
 
 def record_kind(record: Any, enclosing: tuple[object, ...] = ()) -> RecordKind:
-    """An attribute that no kernel could use, such as a list, is left out, so it only matters if one tries to."""
+    """An attribute that no kernel could use, such as a dict, is left out, so it only matters if one tries to."""
     cls = type(record)
     overridden = [name for name in ("__getattribute__", "__setattr__") if getattr(cls, name) is not vars(object)[name]]
     if overridden and not (overridden == ["__setattr__"] and is_frozen(cls)):
@@ -29,9 +29,9 @@ def record_kind(record: Any, enclosing: tuple[object, ...] = ()) -> RecordKind:
 
 
 def _field_kind(value: Any, enclosing: tuple[object, ...]) -> Kind:
-    if isinstance(value, list) or any(value is outer for outer in enclosing):
-        raise CompileError("each call would have to copy it, or follow it without end")
-    if is_tuple(value):
+    if any(value is outer for outer in enclosing):
+        raise CompileError("it leads back to itself")
+    if has_fixed_items(value):
         return TupleKind(tuple(_field_kind(item, enclosing) for item in value), type(value))
     return record_kind(value, enclosing) if is_record(value) else kind_of(value)
 

@@ -111,7 +111,7 @@ class Guards:
             *without, owner = (gc.get_referents(vars(cls))[0] for cls in classes_searched(holder, str(name)))
             self._guards |= {self._entry(members, name, 0): None for members in without}
             return self._entry(owner, name, id(value))
-        elif how not in ("argument", "field") and not _never_changes(holder, step):
+        elif how not in ("argument", "field", "item") and not _never_changes(holder, step):
             self.unwatched.append((holder, step, value))
         return (0, 0, 0, id(value))
 
@@ -135,7 +135,7 @@ def _function_in(value: object) -> object:
 
 def _never_changes(holder: object, step: Step) -> bool:
     if isinstance(holder, tuple):
-        return step[0] == "item" or step[1] in getattr(holder, "_fields", ())
+        return step[1] in getattr(holder, "_fields", ())
     if isinstance(holder, type):
         return bool(holder.__flags__ & _IMMUTABLE_TYPE)
     if isinstance(holder, property | staticmethod):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lanewise.frontend.translation import Cell
 from lanewise.ir.types import I8, I32, I64, PTR, VOID
 from lanewise.ir.values import Value, null
-from lanewise.numeric.kinds import ArrayKind, ConstantKind, RecordKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, ConstantKind, ListKind, RecordKind, TupleKind
 from lanewise.runtime.boxing import Boxer, result_words
 from lanewise.runtime.unboxing import ArrayArgument, Objects, Unboxer
 from lanewise.runtime.vectorcall import Vectorcall
@@ -32,8 +32,8 @@ def unbox_fields(unboxer: Unboxer, value: Value, kind: RecordKind, names: Sequen
         code.invoke(VOID, "Py_DecRef", attributes)
         code.require(code.test("eq", size, kind.dict_size), unboxer.miss)
     for label, name, item in zip(kind.names, names, kind.items, strict=True):
-        if isinstance(item, ConstantKind) and (number, label) in unboxer.unused_fields:
-            unboxer.objects.skip([item])  # or else each channel's name, say, would cost a compile
+        if isinstance(item, ConstantKind | ListKind) and (number, label) in unboxer.unused_fields:
+            unboxer.objects.skip([item])  # or else each channel's name would cost a compile, and a log a copy
             continue
         content = code.invoke(PTR, "PyObject_GenericGetAttr", value, name)
         with code.when(code.test("eq", content, 0), rarely=True):
@@ -43,7 +43,7 @@ def unbox_fields(unboxer: Unboxer, value: Value, kind: RecordKind, names: Sequen
         is_kept = code.test("ne", code.get(I64, content), 1)
         code.invoke(VOID, "Py_DecRef", content)
         code.require(is_kept, unboxer.miss)
-        if isinstance(item, ArrayKind | TupleKind | RecordKind):
+        if isinstance(item, ArrayKind | ListKind | TupleKind | RecordKind):
             unboxer.borrowed.append(content)
         unboxer.unbox(content, item)
 

@@ -73,7 +73,7 @@ class Unboxer:
         self.arrays: list[ArrayArgument] = []
         self.lists: list[ListArgument] = []
         self.instances: list[Instance] = []
-        self.borrowed: list[Value] = []  # from fields, which may be rebound while the kernel runs
+        self.borrowed: list[Value] = []  # from fields and lists, which may be rebound while the kernel runs
 
     def unbox(self, value: Value, kind: Kind) -> None:
         code, objects = self.code, self.objects.take(kind)
@@ -87,8 +87,11 @@ class Unboxer:
         elif isinstance(kind, TupleKind):
             self._require_class(value, objects[:1])
             self._require_equal(code.get(I64, value, cpython.SIZE), len(kind.items))
-            for index, item in enumerate(kind.items):
-                self.unbox(code.get(PTR, value, cpython.ITEMS + WORD * index), item)
+            first = code.get(PTR, value, cpython.LIST_ITEMS) if kind.cls is list else code.at(value, cpython.ITEMS)
+            items = [code.get(PTR, first, WORD * index) for index in range(len(kind.items))]
+            self.borrowed += items if kind.cls is list else ()
+            for pair in zip(items, kind.items, strict=True):
+                self.unbox(*pair)
         elif isinstance(kind, RecordKind):
             from lanewise.runtime.records import unbox_fields
 

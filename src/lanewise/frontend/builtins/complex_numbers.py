@@ -32,7 +32,9 @@ def _construct(kind: ScalarKind, e: Emitter, real: Value = ZERO, imag: Value | N
         return from_parts(e, kind, real, imag)
     if isinstance(real, ArrayLike) and not kind.is_python:
         return mapped(e, partial(_construct, kind, e), [real])
-    return as_complex(e, number(e, real), kind)
+    if not isinstance(real, Scalar):  # fixed point
+        return from_parts(e, kind, *(e.invoke(Known(float), [e.attribute(real, x)], {}) for x in ("real", "imag")))
+    return as_complex(e, real, kind)
 
 
 for _kind in (COMPLEX, COMPLEX64, COMPLEX128):
@@ -45,6 +47,8 @@ def _is_complex(value: Value) -> bool:
 
 
 def _part(name: str, e: Emitter, val: Value) -> Value:
+    if (own := val.attribute(e, name)) is not None:
+        return own
     if isinstance(val, Array) and _is_complex(val):
         return part_views(val)[name == "imag"]
     if isinstance(val, ArrayLike) and name == "real" and not _is_complex(val):

@@ -94,6 +94,9 @@ method_of(ArrayLike, "clip")(lambda e, a, min=NONE, max=NONE, out=NONE: _clip(e,
 
 
 def _clip_number(e: Emitter, a: Value, a_min: Value, a_max: Value) -> Value:
+    if not all(isinstance(each, Scalar | Known) for each in (a, a_min, a_max)):  # fixed point
+        a = a if a_min is NONE else ufunc_call(e, np.maximum, a, a_min)
+        return a if a_max is NONE else ufunc_call(e, np.minimum, a, a_max)
     x = as_numpy(e, number(e, a))
     low, high = (None if limit is NONE else number(e, limit) for limit in (a_min, a_max))
     kind = promoted([each.kind for each in (x, low, high) if each is not None])
@@ -142,6 +145,8 @@ def _issubdtype(e: Emitter, arg1: Value, arg2: Value) -> Value:
 
 @implements("lanewise.med3")
 def _med3(e: Emitter, a: Value, b: Value, c: Value) -> Value:
+    if not all(isinstance(each, Scalar) for each in (a, b, c)):  # fixed point
+        return _clip_number(e, c, ufunc_call(e, np.minimum, a, b), ufunc_call(e, np.maximum, a, b))
     form = common_form(e, RESULT, [number(e, each) for each in (a, b, c)])
     x, y, z = (number(e, form.unpack(e, iter(form.pack(e, each)))) for each in (a, b, c))
     if x.kind.is_float:

@@ -173,7 +173,10 @@ def _type(e: Emitter, value: Value, /) -> Known:
 
 @implements(isinstance)
 def _isinstance(e: Emitter, value: Value, classes: Value, /) -> Value:
-    cls, wanted = _type(e, value).value, e.constant_of(classes)
+    wanted = e.constant_of(classes)
+    if hasattr(value, "spec") and isinstance(wanted, type) and issubclass(wanted, np.generic | int | float | complex):
+        return constant(False)  # it is fixed point
+    cls = _type(e, value).value
     if not isinstance(cls, type) or not isinstance(wanted, type | tuple):
         raise e.error("isinstance() needs a class, or a tuple of classes")
     return boolean(BOOL, truth_constant(issubclass(cls, wanted)))
