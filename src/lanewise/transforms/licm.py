@@ -94,6 +94,8 @@ class _Hoister:
                 continue
             is_test = block is loop.header and is_top_tested(loop)
             on_every_trip = self._dominates(block, loop.latches[0])
+            if block.phis and block is not loop.header:
+                self._select_invariant_phis(block)
             for instr in block.body:
                 if instr.is_placed and not self._hoist(instr, on_every_trip, is_test) and not instr.op.pure:
                     self._trip.pass_over(instr, instr if on_every_trip else last_certain)
@@ -107,6 +109,22 @@ class _Hoister:
             if store.op is ops.STORE and store.is_placed and self._sink(store):
                 self._changed = True
         return self._changed
+
+    def _select_invariant_phis(self, join: Block) -> None:
+        """After an `if` that goes the same way on every trip, a phi of invariants is itself one."""
+        sources = list(join.predecessors)
+        forks = [fork for each in sources for fork in (each.predecessors if len(each.successors) == 1 else [each])]
+        if len(sources) != 2 or forks != [forks[0]] * 2 or forks[0].terminator.op is not ops.BRANCH:
+            return
+        branch = forks[0].terminator
+        arms = [forks[0] if target is join else target for target in branch.targets]
+        for phi in list(join.phis):
+            operands = [branch.operands[0], *map(phi.incoming, arms)]
+            if not any(map(self._loop.defines, operands)):
+                choice = Builder.ahead_of(branch).select(*operands)
+                move(choice, self._place_for(choice))
+                phi.replace_with(choice)
+                self._changed = True
 
     def _dominates(self, first: Block, second: Block) -> bool:
         known = self._dominators.span

@@ -57,3 +57,46 @@ loop:
 done:
   ret void
 }
+
+; A choice between invariants, by an invariant, goes too, and so does what is made of it.
+define void @choice(ptr %out, i64 %n, i1 %is_small, i32 %k) {
+entry:
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %join ]
+  br i1 %is_small, label %join, label %large
+large:
+  %half = lshr i32 %k, 1
+  br label %join
+join:
+  %chosen = phi i32 [ %half, %large ], [ %k, %loop ]
+  %square = mul i32 %chosen, %chosen
+  %slot = getelementptr i32, ptr %out, i64 %i
+  store i32 %square, ptr %slot
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
+
+define void @choice.expected(ptr %out, i64 %n, i1 %is_small, i32 %k) {
+entry:
+  %half = lshr i32 %k, 1
+  %chosen = select i1 %is_small, i32 %k, i32 %half
+  %square = mul i32 %chosen, %chosen
+  br label %loop
+loop:
+  %i = phi i64 [ 0, %entry ], [ %next, %join ]
+  br i1 %is_small, label %join, label %large
+large:
+  br label %join
+join:
+  %slot = getelementptr i32, ptr %out, i64 %i
+  store i32 %square, ptr %slot
+  %next = add nsw i64 %i, 1
+  %more = icmp slt i64 %next, %n
+  br i1 %more, label %loop, label %done
+done:
+  ret void
+}
