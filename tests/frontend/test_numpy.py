@@ -26,7 +26,12 @@ OF_VECTORS = (
     *("np.searchsorted(np.sort(a), a, side='right')", "np.convolve(a, a[:3])", "np.convolve(a[:4], a, 'same')"),
     *("np.convolve(a, a[:4], mode='valid')", "np.cross(a[:3], a[1:4])", "np.linalg.norm(a, len(a) % 4)"),
     *("np.bincount(a.astype(np.uint8) % 5)", "np.outer(a, a)", "np.interp(a, (-1, 0, 2.0), (1, 5, 2))"),
-    *("np.quantile(a, (0.0, 0.3, 1.0))", "np.column_stack((a, a))", "np.partition(a, 0)[:1]", "math.prod(a[:3])"),
+    *(
+        "np.quantile(a, (0.0, 0.3, 1.0))",
+        "np.column_stack((a, a))",
+        "np.partition(a, 0)[:1]",
+        "math.prod(a[:3], start=a.dtype.type(1))",
+    ),
     *("np.digitize(a, np.sort(a[:3])[::-1])", "np.digitize(a, a[:3], True)"),
 )
 OF_MATRICES = (

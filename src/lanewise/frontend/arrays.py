@@ -13,11 +13,13 @@ from lanewise.frontend.values import Form, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.flags import INBOUNDS
+from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I1, I8, I64, PTR, Type
 from lanewise.numeric.kinds import BOOL_, EXTENT_LIMIT, INT, ArrayKind, FixedKind, Kind, Layout, ScalarKind
 
 # NumPy allows arrays at any address.
 ALIGNMENT = 1
+_ARITHMETIC = (ops.ADD, ops.SUB, ops.SMIN, ops.SMAX, ops.ASHR, ops.LSHR, ops.UDIV, ops.ICMP, ops.SELECT)
 
 
 class Element:
@@ -315,6 +317,14 @@ def extent(value: ir.Value) -> Scalar:
     if isinstance(value, ir.ConstInt):
         return constant(value.signed)
     return Scalar(INT, value, 0, EXTENT_LIMIT - 1)
+
+
+def is_same(first: ir.Value, second: ir.Value, depth: int = 8) -> bool:
+    """Whether two integers are computed in the same way, as the lengths of `a[1:]` and `a[:-1]` are."""
+    if first is second or not (depth and isinstance(first, Instr) and isinstance(second, Instr)):
+        return first is second
+    alike = first.op is second.op and first.op in _ARITHMETIC and first.attr == second.attr
+    return alike and all(is_same(*pair, depth - 1) for pair in zip(first.operands, second.operands, strict=True))
 
 
 def dense_strides(e: Emitter, extents: Sequence[Scalar], itemsize: int, layout: Layout) -> list[Scalar]:

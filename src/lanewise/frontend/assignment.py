@@ -8,7 +8,7 @@ import numpy as np
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import fill, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, element_of
+from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, element_of, is_same
 from lanewise.frontend.elementwise import Computed, copied, copy_into, regularity, sources_of, stretched
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.indexing import view
@@ -82,7 +82,7 @@ def fitted(e: Emitter, value: ArrayLike, shape: list[Scalar]) -> ArrayLike:
 
 
 def _require_fits(e: Emitter, own: Scalar, wanted: Scalar) -> None:
-    if own.ir is not wanted.ir:
+    if not is_same(own.ir, wanted.ir):
         ok = e.either(compared(e, "eq", own, wanted), is_equal(e, own, 1))
         e.require(ok, ValueError, "could not broadcast an axis of {0} elements into one of {1}", own.ir, wanted.ir)
 
@@ -119,7 +119,7 @@ def _is_same_view(e: Emitter, first: Array, second: Array) -> ir.Value:
     steps = [(a.step, b.step) for a, b in zip(first.axes, second.axes, strict=True)]
     same: ir.Value = ir.TRUE
     for a, b in (*zip(first.origin, second.origin, strict=True), *steps):
-        same = e.both(same, ir.TRUE if a.ir is b.ir else compared(e, "eq", a, b))
+        same = e.both(same, ir.TRUE if is_same(a.ir, b.ir) else compared(e, "eq", a, b))
     return same
 
 

@@ -11,7 +11,7 @@ from copy import copy
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import for_each_of, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, Element, element_of
+from lanewise.frontend.arrays import Array, ArrayLike, Element, element_of, is_same
 from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.joins import either_way
@@ -128,10 +128,18 @@ def load(e: Emitter, array: ArrayLike, indices: Sequence[Scalar], is_regular: bo
 
 def versions(e: Emitter, array: ArrayLike, use: Callable[[ArrayLike], Value]) -> Value:
     """Emit `use` for the regular case, and again for the rest unless there can be none."""
-    if not isinstance(array, Computed) or array.regular is ir.TRUE:
-        return use(array)
-    regular, general = array.assuming(True), array.assuming(False)
-    return either_way(e, array.regular, lambda: use(regular), lambda: use(general), _NEARLY_ALWAYS)
+    return joint_versions(e, [array], use)
+
+
+def joint_versions(e: Emitter, arrays: Sequence[ArrayLike], use: Callable[..., Value]) -> Value:
+    regular = regularity(e, arrays)
+    if regular is ir.TRUE:
+        return use(*arrays)
+
+    def version(is_regular: bool) -> Value:
+        return use(*(each.assuming(is_regular) if isinstance(each, Computed) else each for each in arrays))
+
+    return either_way(e, regular, lambda: version(True), lambda: version(False), _NEARLY_ALWAYS)
 
 
 def copy_into(e: Emitter, target: Array, source: ArrayLike) -> Value:
@@ -200,7 +208,7 @@ def broadcast_shape(e: Emitter, shapes: Sequence[list[Scalar]], error: type[Exce
 
 
 def _broadcast_extent(e: Emitter, a: Scalar, b: Scalar, error: type[Exception]) -> Scalar:
-    if a.ir is b.ir or b.constant == 1:
+    if is_same(a.ir, b.ir) or b.constant == 1:
         return a
     if a.constant == 1:
         return b
@@ -214,9 +222,12 @@ def stretched(e: Emitter, array: ArrayLike, shape: list[Scalar]) -> ArrayLike:
     """The array, broadcast to a shape that it is known to fit."""
     skipped = len(shape) - len(array.shape)
     pairs = list(zip(array.shape, shape[skipped:], strict=True))
-    if not skipped and all(own.ir is wanted.ir for own, wanted in pairs):
+    differ = [not is_same(own.ir, wanted.ir) for own, wanted in pairs]
+    if not skipped and not any(differ):
         return array
-    doubtful = [own.ir is not wanted.ir and own.low <= 1 <= own.high and own.constant != 1 for own, wanted in pairs]
+    doubtful = [
+        may and own.low <= 1 <= own.high and own.constant != 1 for may, own in zip(differ, array.shape, strict=True)
+    ]
 
     def compute(indices: Sequence[Scalar], is_regular: bool) -> Value:
         own_indices = []

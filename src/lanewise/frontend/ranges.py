@@ -163,6 +163,10 @@ def sliced(e: Emitter, index: Slice, extent: Scalar) -> tuple[Scalar, Scalar, Sc
     # A longer step selects the same elements, and could overflow when it is multiplied by a stride.
     step = least(e, greatest(e, step, constant(-EXTENT_LIMIT)), constant(EXTENT_LIMIT))
     start, stop = _slice_part(e, index.start), _slice_part(e, index.stop)
+    if step.constant == 1 and _is_margin(start, 0, EXTENT_LIMIT) and _is_margin(stop, -EXTENT_LIMIT, -1):
+        # In one form, so that `a[1:-1]` and `a[2:]` are seen to be equally long.
+        margins = minus(e, start or ZERO, stop or ZERO)
+        return start or ZERO, step, greatest(e, minus(e, extent, margins), ZERO)
     upward = ir.TRUE if step.low >= 0 else compared(e, "gt", step, ZERO)
     before = chosen(e, upward, ZERO, MINUS_ONE)
     after = plus(e, extent, before)
@@ -173,6 +177,10 @@ def sliced(e: Emitter, index: Slice, extent: Scalar) -> tuple[Scalar, Scalar, Sc
         start = _limit(e, start, extent, before, after)
     stop = chosen(e, upward, after, before) if stop is None else _limit(e, stop, extent, before, after)
     return start, step, integers.bounded(step_count(e, start, stop, step), 0, extent.high)
+
+
+def _is_margin(part: Scalar | None, low: int, high: int) -> bool:
+    return part is None or part.within(low, high)
 
 
 def _slice_part(e: Emitter, part: Value) -> Scalar | None:

@@ -55,7 +55,7 @@ def sum_in_lanes(a: Array, number: type) -> Number:
         for row in a:
             running = _add(running, sum_in_lanes(row, number))
         return number(_settle(running))
-    whole = len(a) & -LANES
+    whole = len(a) & -LANES if len(a) >= 2 * LANES else 0  # adding the lanes up would take longer than a short sum
     result = number(0)
     for i in range(whole, len(a)):
         result += number(a[i])

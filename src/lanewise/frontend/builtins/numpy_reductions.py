@@ -21,7 +21,7 @@ from lanewise.frontend.builtins.arguments import (
     number_kind_of,
 )
 from lanewise.frontend.builtins.table import implements
-from lanewise.frontend.elementwise import Computed, copied, mapped, versions
+from lanewise.frontend.elementwise import Computed, copied, joint_versions, mapped, versions
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO
 from lanewise.frontend.joins import either_way
@@ -243,12 +243,15 @@ def _array_equal(e: Emitter, a1: Value, a2: Value) -> Value:
 def along(e: Emitter, arrays: Sequence[ArrayLike], axis: int, body: Callable[..., Value]) -> None:
     """Emit `body` for each line along an axis of arrays that have one shape."""
     order = [*(k for k in range(len(arrays[0].shape)) if k != axis), axis]
-    moved = [array.transposed(order) for array in arrays]
 
-    def visit(indices: list[Scalar]) -> None:
-        body(*(part(e, array, indices) for array in moved))
+    def loop(*moved: ArrayLike) -> Value:
+        def visit(indices: list[Scalar]) -> None:
+            body(*(part(e, array, indices) for array in moved))
 
-    for_each(e, moved[0].shape[:-1], visit)
+        for_each(e, moved[0].shape[:-1], visit)
+        return NONE
+
+    joint_versions(e, [array.transposed(order) for array in arrays], loop)
 
 
 def _scan(combine: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE) -> Value:

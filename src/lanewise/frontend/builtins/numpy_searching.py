@@ -19,7 +19,7 @@ from lanewise.frontend.builtins.arguments import (
 )
 from lanewise.frontend.builtins.numpy_reductions import along, reduced
 from lanewise.frontend.builtins.table import implements, method_of
-from lanewise.frontend.elementwise import Computed, copied, mapped
+from lanewise.frontend.elementwise import Computed, copied, joint_versions, mapped, versions
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.promotion import promoted
@@ -163,9 +163,9 @@ def _extract(e: Emitter, condition: Value, arr: Value) -> Array:
     sizes = mask.shape[0], source.shape[0]
     message = "the condition has {0} elements and the array {1}"
     e.require(compared(e, "le", *sizes), IndexError, message, *(size.ir for size in sizes))
-    count = integers.bounded(convert(e, number(e, e.inline(reductions.count_nonzero, mask)), INT), 0, sizes[0].high)
-    result = new_array(e, source.element, [count])
-    e.inline(searching.extract, mask, source, result)
+    found = versions(e, mask, partial(e.inline, reductions.count_nonzero))
+    result = new_array(e, source.element, [integers.bounded(convert(e, number(e, found), INT), 0, sizes[0].high)])
+    joint_versions(e, [mask, source, result], partial(e.inline, searching.extract))
     return result
 
 
