@@ -41,7 +41,9 @@ def execute(plan: Plan, stages: list[Stage], trips: float) -> list[Block]:
         state, headers = _emit_stages(plan, guard, stages, builder, [*entering], end, trips)
         for phi, value in zip(again.phis, (guard.end, *state), strict=True):
             phi.add_incoming(value, builder.block)
-        was_prologue = builder.apply(ops.AND, builder.icmp("ne", end, guard.end), builder.icmp("eq", state[0], end))
+        # A pass stops short of its end if too few trips are left for the last stage.
+        has_arrived = builder.icmp("slt", builder.apply(ops.SUB, end, state[0]), i64(stages[-1].fewest))
+        was_prologue = builder.apply(ops.AND, builder.icmp("ne", end, guard.end), has_arrived)
         builder.branch(was_prologue, again, done, (1, 3))
         builder.move_to(done)
         headers.append(again)
