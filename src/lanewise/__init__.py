@@ -79,6 +79,8 @@ def __getattr__(name: str) -> object:
         return import_module("lanewise.iso")
     if name == "__version__":
         return import_module("importlib.metadata").version("lanewise")
+    if name == "njit":
+        raise AttributeError("lanewise has no njit: write lw.jit, which always compiles")
     if name not in _HOMES:
         raise AttributeError(f"module 'lanewise' has no attribute {name!r}")
     with compiling():  # a child that was forked in the middle of an import would wait for it for ever

@@ -28,6 +28,7 @@ from lanewise.runtime.processor import chosen_model
 from lanewise.runtime.specialization import Call, Specialization
 
 if TYPE_CHECKING:
+    from lanewise.frontend.translation import Translation
     from lanewise.kernel import Kernel
     from lanewise.pipeline import Optimized
 
@@ -66,10 +67,10 @@ class Dispatcher:
         except CompileError as error:
             raise error.with_traceback(None) from None
 
-    def result_kind(self, arguments: Sequence[object]) -> Kind:
+    def translated(self, arguments: Sequence[object]) -> Translation:
         from lanewise.frontend.translate import translate
 
-        return translate(self._kernel.definition, arguments, self.kinds(arguments)).result
+        return translate(self._kernel.definition, arguments, self.kinds(arguments))
 
     def _miss(self, /, *given: object, **keywords: object) -> object:
         try:

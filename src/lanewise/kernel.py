@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
@@ -25,13 +25,20 @@ if TYPE_CHECKING:
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 
+# Why each can be left out.
 _NUMBA_OPTIONS = {
     "nopython": "kernels are always compiled",
+    "forceobj": "kernels are always compiled; a function that needs Python objects should have no decorator",
+    "looplift": "kernels are always compiled whole",
     "nogil": "the GIL is released for any long call",
-    "parallel": "a loop over lw.prange always runs on threads",
+    "parallel": "a loop over lw.prange always runs on threads: write that in place of numba.prange",
     "boundscheck": "indices are always checked",
     "error_model": "errors are always those of the undecorated function",
     "inline": "calls are always inlined",
+    "forceinline": "calls are always inlined",
+    "locals": "a variable has the type of its value: write total = np.float32(0)",
+    "debug": "kernel.py_func and LANEWISE_DISABLE_JIT=1 let a debugger step through the function",
+    "writable_args": 'the arrays that the function stores to come after "->" in its layout',
 }
 
 
@@ -162,9 +169,9 @@ def jit(
     the code off the disk. With `target="vulkan"`, `prange` loops run on a GPU. `profile` is a `lw.Profile` of this
     function, or the path of a saved one, whose counts then guide the compiler.
     """
-    for name in unknown:
-        advice = f": leave it out, since {_NUMBA_OPTIONS[name]}" if name in _NUMBA_OPTIONS else ""
-        raise TypeError(f"lw.jit has no option {name!r}{advice}")
+    if isinstance(function, str | list | tuple) or hasattr(function, "return_type"):
+        raise TypeError("lw.jit takes no signature: write plain @lw.jit, and each call's types are compiled for")
+    refuse_options("lw.jit", unknown)
     if target not in ("cpu", "vulkan"):
         raise ValueError(f'lw.jit has no target {target!r}; use "cpu" or "vulkan"')
     options = Options(bool(fastmath), bool(simd), bool(cache), target)
@@ -172,13 +179,17 @@ def jit(
     return decorate if function is None else decorate(function)
 
 
+def refuse_options(decorator: str, names: Iterable[str]) -> None:
+    """One message names them all, so that one edit is enough."""
+    advice = {name: f": leave it out, since {reason}" for name, reason in _NUMBA_OPTIONS.items()}
+    if problems := [f"{decorator} has no option {name!r}{advice.get(name, '')}" for name in names]:
+        raise TypeError("\n".join(problems))
+
+
 def _kernel(function: object, options: Options, profile: object = None) -> Any:
     if isinstance(function, staticmethod):
         return staticmethod(_kernel(function.__func__, options, profile))
-    if isinstance(function, Kernel):
-        function = function.py_func
-    if isinstance(function, str | list):
-        raise TypeError("lw.jit takes no signature: leave it out, and each call's types are compiled for")
+    function = getattr(function, "py_func", function)  # a kernel of ours, or of Numba's
     if not isinstance(function, FunctionType):
         raise TypeError(f"lw.jit compiles a function made by def or lambda, not a {type(function).__name__}")
     if profile is not None:

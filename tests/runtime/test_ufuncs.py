@@ -147,6 +147,53 @@ def test_outputs_as_arguments():
     same(size, np.full(2, 12))
 
 
+def test_an_output_that_is_filled_loses_nothing():
+    @lw.guvectorize("(n)->()")
+    def mean(a, out):
+        out[0] = 0
+        for x in a:
+            out[0] += x
+        out[0] /= len(a)
+
+    pixels = np.full((2, 3), 200, np.uint8)
+    same(mean(pixels - np.eye(2, 3, dtype=np.uint8)), np.full(2, 599 / 3))
+    for out in (np.zeros(2, np.int16), np.zeros(2, np.float32)):
+        assert mean(pixels, out) is out and mean(pixels[:, :1], out=(out,), axis=1) is out
+        assert out.tolist() == [200, 200]
+    same(mean(A.astype(np.float32)), A.mean(axis=2, dtype=np.float32))
+
+
+def test_signatures_as_numba_takes_them():
+    from numba import boolean, float32, float64, void
+
+    for signatures in ([float32(float32, boolean)], [(float32, boolean)], "(f4, b1)", "float32, boolean"):
+        same(lw.vectorize(signatures)(lambda a, b: a * b)(np.int8([3, 4]), [True, False]), np.float32([3, 0]))
+
+    def shift(a, offset, out):
+        out[:] = a + offset[0]
+
+    for signature in (void(float64[::1], float64[:], float64[:]), "f8[:], f8[:], f8[:]"):
+        ufunc = lw.guvectorize([signature], "(n),()->(n)")(shift)
+        same(ufunc(A, 1), A + 1)
+        same(ufunc(A, A[..., 0]), A + A[..., :1])
+
+
+def test_threads_give_the_same_answer():
+    values = np.arange(50_000.0)
+    subtract = lw.vectorize(target="parallel")(lambda a, b: a - b)
+    same(subtract(values, values[::-1]), values - values[::-1])
+    same(subtract.reduce(values), np.subtract.reduce(values))
+    same(subtract.accumulate(values), np.subtract.accumulate(values))
+
+
+def test_a_function_that_fills_its_output_can_reduce():
+    @lw.guvectorize("(),()->()")
+    def horner(total, digit, out):
+        out[0] = 10 * total + digit
+
+    same(horner.reduce([[1, 2, 3], [4, 5, 6]], axis=1), np.array([123, 456]))
+
+
 def test_several_results():
     quotient, remainder = lw.guvectorize("(),()->(),()")(lambda a, b: (a // b, a % b))(A, 5)
     same(quotient, A // 5)

@@ -44,7 +44,18 @@ class TranslateAgain(Exception):
 class Emitter(Builder):
     __slots__ = (
         *("branch_weights", "float_flags", "has_fma", "has_numpy", "in_library", "module", "node", "syntax"),
-        *("callers", "eager", "lists", "loops", "observer", "operations", "raises", "store_count", "warnings"),
+        *(
+            "callers",
+            "eager",
+            "lists",
+            "loops",
+            "observer",
+            "operations",
+            "raises",
+            "store_count",
+            "stored",
+            "warnings",
+        ),
     )
 
     def __init__(self, module: Module, block: Block, syntax: Syntax, has_fma: bool) -> None:
@@ -61,6 +72,7 @@ class Emitter(Builder):
         self.loops: dict[Location, SourceLoop] = {}
         self.raises: dict[Site, Path | None] = {}
         self.store_count = 0  # of the user's stores to arrays, which an unfinished array expression must not see
+        self.stored: list[tuple[Value, Value]] = []  # each container, and what the source assigns to an item of it
         self.eager: Container[ast.AST] = ()  # the array expressions that can't wait to be computed
         self.observer: Observer | None = None
         self.callers: list[ast.AST] = []  # the calls that are being inlined

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from lanewise.frontend import indexing, integers, loops, operators
 from lanewise.frontend.arrays import Array, ArrayLike
-from lanewise.frontend.emitter import Diverged
+from lanewise.frontend.emitter import Diverged, Emitter
 from lanewise.frontend.expressions import SYMBOLS, condition, evaluate, inner_function, operand, unpacked
 from lanewise.frontend.frames import Frame
 from lanewise.frontend.joins import RESULT, Edge, join, not_none
@@ -121,7 +121,7 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
     elif isinstance(target, ast.Subscript):
         container, index = operand(frame, target.value), operand(frame, target.slice)
         e.at(target)
-        indexing.set_item(e, container, index, not_none(e, value))
+        _set_item(e, container, index, not_none(e, value))
     elif isinstance(target, ast.Tuple | ast.List):
         e.at(target)
         for each, item in zip(target.elts, _items(frame, not_none(e, value), target.elts), strict=True):
@@ -131,6 +131,11 @@ def assign(frame: Frame, target: ast.expr, value: Value) -> None:
         holder = operand(frame, target.value)
         e.at(target)
         holder.set_attribute(e, target.attr, value)
+
+
+def _set_item(e: Emitter, container: Value, index: Value, value: Value) -> None:
+    e.stored.append((container, value))
+    indexing.set_item(e, container, index, value)
 
 
 def _items(frame: Frame, value: Value, targets: list[ast.expr]) -> list[Value]:
@@ -179,7 +184,7 @@ def _augmented(frame: Frame, node: ast.AugAssign) -> None:
         current = indexing.get_item(e, container, index)
         value = updated(current)
         if not (isinstance(value, Array) and isinstance(container, Array) and value.memory is container.memory):
-            indexing.set_item(e, container, index, value)
+            _set_item(e, container, index, value)
     else:
         holder = operand(frame, target.value)
         e.at(target)

@@ -27,6 +27,7 @@ from lanewise.frontend.values import Known, Method, Value
 from lanewise.ir.flags import CONTRACT, REASSOC
 from lanewise.ir.instructions import Function, Module
 from lanewise.ir.types import VOID
+from lanewise.limits import DEEPEST_CALLS, MOST_INLINED_CALLS
 from lanewise.numeric.kinds import Kind, ListKind
 
 if TYPE_CHECKING:
@@ -37,8 +38,6 @@ if TYPE_CHECKING:
     from lanewise.frontend.observer import Observer
 
 _FASTMATH = REASSOC | CONTRACT
-# Inlining can grow a kernel exponentially.
-_MOST_CALLS = 20_000
 
 
 def translate(
@@ -75,8 +74,6 @@ def translate(
         except NeededAtOnce as needed:
             assert needed.node not in eager
             eager.add(needed.node)
-        except RecursionError:
-            raise syntax.error(syntax.node, "this kernel is nested too deeply", "split up its longest part") from None
 
 
 class Translator(Emitter):
@@ -114,6 +111,7 @@ class Translator(Emitter):
         )
         translation.lists = [ListKind(each.contents.kind(self)) for each in signature.lists]
         translation.cells, translation.unused_fields = cells, signature.records.unused() if signature.records else set()
+        translation.stored = signature.stored_kinds(self)
         translation.callees = self.recursion.finish(self, signature.function) if self.recursion else []
         return translation
 
@@ -196,8 +194,11 @@ class Translator(Emitter):
 
     def _enter(self, frame: Frame, node: FunctionNode, syntax: Syntax, is_library: bool, float_flags: int) -> Value:
         self.call_count += 1
-        if self.call_count > _MOST_CALLS:
-            raise self.error(f"this kernel is too large: inlining it takes more than {_MOST_CALLS} calls")
+        if self.call_count > MOST_INLINED_CALLS:
+            cause = f"this kernel is too large: inlining it takes over {MOST_INLINED_CALLS:,} calls"
+            raise self.error(cause, fix="call the helper from a loop, or split the kernel into several")
+        if len(self.callers) >= DEEPEST_CALLS:
+            raise self.error(f"this kernel's calls are nested too deeply: over {DEEPEST_CALLS} levels")
         if not is_library:
             frame.variables = {name: value.kept(self) for name, value in frame.variables.items()}
         setting = (self.syntax if is_library else syntax, self.node, self.loc, is_library, float_flags)

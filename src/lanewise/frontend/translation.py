@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from lanewise.frontend.paths import Path
     from lanewise.ir.instructions import Function, Location, Module, Site
     from lanewise.ir.values import Argument
-    from lanewise.numeric.kinds import Kind, ListKind
+    from lanewise.numeric.kinds import Kind, ListKind, ScalarKind
 
 RECURSION_LIMIT = "recursion.limit"  # a variable that a caller may set to Python's limit
 
@@ -81,6 +81,7 @@ class Translation:
         "module",
         "raises",
         "result",
+        "stored",
         "unused_fields",
         "warnings",
         "written",
@@ -110,6 +111,8 @@ class Translation:
         self.raises = raises
         # Each WrapWarning's message, file and line.
         self.warnings = warnings
+        # For each array among the IR arguments: the kinds of the numbers that the source assigns to its elements.
+        self.stored: list[list[ScalarKind]] = []
         # The recursive functions, which return void and may raise, as the kernel does.
         self.callees: list[Function] = []
         # For each list among the IR arguments: its kind once the kernel has stored to it.

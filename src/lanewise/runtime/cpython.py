@@ -9,6 +9,7 @@ from types import CellType
 
 import numpy as np
 
+REFERENCES = 0
 TYPE = 8
 SIZE = 16  # of a tuple or a list
 LIST_ITEMS = 24
@@ -36,6 +37,7 @@ NUMPY_API = {
     "PyArray_DescrFromType": 45,
     "PyArray_Scalar": 60,
     "PyArray_Pack": 65,
+    "PyArray_UpdateFlags": 92,
     "PyArray_NewFromDescr": 94,
     "PyArray_SetBaseObject": 282,
     "_PyDataType_GetArrFuncs": 365,

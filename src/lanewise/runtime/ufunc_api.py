@@ -13,10 +13,10 @@ from lanewise.runtime import cpython
 from lanewise.runtime.calls import words
 from lanewise.runtime.loader import runtime_address
 
-LOOP, PROMOTER, INITIAL = (f"lanewise_ufunc_{name}" for name in ("loop", "promoter", "initial"))
+LOOP, PROMOTER, INITIAL, CALL = (f"lanewise_ufunc_{name}" for name in ("loop", "promoter", "initial", "call"))
 
 # The items of the tuple that a ufunc of ours holds on to.
-KERNEL, PROMOTE, IDENTITY, OWNER = range(4)
+KERNEL, PROMOTE, IDENTITY, OWNER, REDIRECT, NUMPY_CALL = range(6)
 
 REORDERABLE = "reorderable"  # in place of an identity: there is none, but a reduction may take any order
 
@@ -37,7 +37,8 @@ class Ufunc(ctypes.Structure):
         ("legacy_loops", c_void_p * 3),
         *((name, c_void_p) for name in ("name", "types", "doc", "ptr", "obj", "userloops")),
         *((name, c_int) for name in ("core_enabled", "core_num_dim_ix")),
-        *((name, c_void_p) for name in ("core_num_dims", "core_dim_ixs")),
+        *((name, c_void_p) for name in ("core_num_dims", "core_dim_ixs", "core_offsets", "core_signature")),
+        *((name, c_void_p) for name in ("type_resolver", "dict", "vectorcall")),
     )
 
 
@@ -64,8 +65,13 @@ def new_ufunc(
     identity: object,
     kernel: object,
     promote: Promote,
+    redirect: Callable[..., np.ufunc | None] | None = None,
 ) -> np.ufunc:
-    """It has no loops yet. `promote` is asked about each new mix of dtypes, and adds the loop that it chooses."""
+    """It has no loops yet. `promote` is asked about each new mix of dtypes, and adds the loop that it chooses.
+
+    NumPy never tells `promote` of the outputs that a call supplies. So `redirect` gets the arguments of each call that
+    has more than inputs, and may name another ufunc to take it.
+    """
     is_reorderable = isinstance(identity, str) and identity == REORDERABLE
     rule = _NO_IDENTITY if identity is None else _REORDERABLE_WITHOUT_IDENTITY if is_reorderable else _IDENTITY_VALUE
     texts = name.encode(), doc.encode()  # NumPy keeps pointers to these
@@ -74,9 +80,16 @@ def new_ufunc(
     ufunc: np.ufunc = create(None, None, None, 0, *counts, rule, *texts, 0, signature and signature.encode(), identity)
 
     fields = Ufunc.from_address(id(ufunc))
-    if (fields.nin, fields.nout, fields.obj) != (*counts, None) or ctypes.string_at(fields.name) != texts[0]:
+    expected = (*counts, None, Ufunc.from_address(id(np.add)).vectorcall)
+    if (fields.nin, fields.nout, fields.obj, fields.vectorcall) != expected or ctypes.string_at(fields.name) != texts[
+        0
+    ]:
         raise RuntimeError(f"NumPy {np.__version__} lays out a ufunc in a way that lanewise doesn't know")
-    fields.obj = _new_reference((kernel, _with_addresses(promote), identity, promote, texts))
+    fields.obj = _new_reference(
+        (kernel, _with_addresses(promote), identity, promote, redirect, fields.vectorcall, texts)
+    )
+    if redirect is not None:
+        fields.vectorcall = runtime_address(CALL)
 
     new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
     promoter = new_capsule(runtime_address(PROMOTER), b"numpy._ufunc_promoter", None)

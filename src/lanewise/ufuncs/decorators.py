@@ -5,34 +5,36 @@ from __future__ import annotations
 import copyreg
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from lanewise.kernel import Kernel, jit
+from lanewise.kernel import Kernel, jit, refuse_options
 from lanewise.runtime.fingerprints import find
 from lanewise.runtime.ufunc_api import new_ufunc, promoter_of
-from lanewise.ufuncs.loops import loop_kernel
+from lanewise.ufuncs.loops import Convention, loop_kernel
 from lanewise.ufuncs.promotion import Promoter
-from lanewise.ufuncs.signatures import core_ranks, dtypes_of
+from lanewise.ufuncs.signatures import Dtype, Operand, core_ranks, operands_of
 
 _Function = Callable[..., object]
-_Signatures = str | Sequence[str]
 
 
-def vectorize(first: _Function | _Signatures = (), /, *, identity: object = None, **options: Any) -> Any:
+def vectorize(first: _Function | Sequence[object] = (), /, *, identity: object = None, **options: Any) -> Any:
     """Makes a NumPy ufunc of a function of numbers. Use it bare, or with the only signatures that it should have.
 
-    `identity` is where `reduce` starts, or "reorderable" if there is no such value but any order will do. The other
-    options are those of `jit`.
+    `identity` is where `reduce` starts, or "reorderable" if there is no such value but any order will do. With
+    `target="parallel"` it runs on threads. The other options are those of `jit`.
     """
-    if callable(first):
-        return _make(jit(first, **options), None, (), identity)
-    return lambda function: _make(jit(function, **options), None, first, identity)
+    if isinstance(first, FunctionType | Kernel):
+        return _decorator("lw.vectorize", None, (), identity, options)(first)
+    return _decorator("lw.vectorize", None, first, identity, options)
 
 
-def guvectorize(first: _Signatures, layout: str | None = None, /, **options: Any) -> Callable[[_Function], np.ufunc]:
+def guvectorize(
+    first: Sequence[object], layout: str | None = None, /, **options: Any
+) -> Callable[[_Function], np.ufunc]:
     """Makes a generalized ufunc, from a layout such as "(n),(n)->()". A list of signatures may come ahead of that.
 
     The function either returns its outputs or takes them as further arguments, a scalar as an array of one element.
@@ -40,37 +42,76 @@ def guvectorize(first: _Signatures, layout: str | None = None, /, **options: Any
     signatures, axes = ((), first) if layout is None else (first, layout)
     if not isinstance(axes, str):
         raise TypeError('lw.guvectorize needs a layout, such as "(n),(n)->()"')
-    return lambda function: _make(jit(function, **options), axes, signatures, None)
+    return _decorator("lw.guvectorize", axes, signatures, None, options)
 
 
-def _make(function: Kernel[..., Any], layout: str | None, signatures: _Signatures, identity: object) -> np.ufunc:
+def _decorator(
+    name: str, layout: str | None, signatures: object, identity: object, options: dict[str, Any]
+) -> Callable[[_Function], np.ufunc]:
+    target = options.pop("target", "cpu")
+    if target not in ("cpu", "parallel"):
+        raise ValueError(f'{name} has no target {target!r}; use "cpu" or "parallel"')
+    refuse_options(name, [option for option in options if option not in ("fastmath", "simd", "cache", "profile")])
+    listed = [operands_of(each) for each in (signatures if isinstance(signatures, list | tuple) else [signatures])]
+    return lambda function: _make(jit(function, **options), layout, listed, identity, target == "parallel")
+
+
+def _make(
+    function: Kernel[..., Any],
+    layout: str | None,
+    listed: list[list[Operand]],
+    identity: object,
+    is_parallel: bool,
+    supplied: tuple[Dtype | None, ...] = (),
+) -> np.ufunc:
+    """With `supplied`, it is the ufunc for calls that bring outputs of those dtypes."""
     name, parameters = function.__name__, function.definition.function.__code__.co_argcount
     inputs, outputs = ([0] * parameters, [0]) if layout is None else core_ranks(layout)
     ranks = inputs + outputs
     if not inputs or parameters not in (len(inputs), len(ranks)):
         raise TypeError(f"{name} must have a parameter for each input of its ufunc, and for each output or for none")
-    listed = [dtypes_of(signature) for signature in ([signatures] if isinstance(signatures, str) else signatures)]
-    if any(len(dtypes) != len(ranks) for dtypes in listed):
+    if any(len(each) != (len(ranks) if any(x.is_result for x in each) else parameters) for each in listed):
         raise TypeError(f"each signature of {name} must have {len(ranks)} types, for its inputs and its outputs")
 
     fills_outputs = parameters == len(ranks)
-    promoter = Promoter(function, ranks, fills_outputs, listed)
-    promoter.remake = partial(_make, function, layout, signatures, identity)
+    boxed = [index for index, rank in enumerate(inputs) if not rank and any(each[index].is_array for each in listed)]
+    promoter = Promoter(function, ranks, supplied or [None] * len(outputs) * fills_outputs)
+    promoter.remake = partial(_make, function, layout, listed, identity, is_parallel, supplied)
+    siblings = cache(partial(_make, function, layout, listed, identity, is_parallel))
+    redirect = partial(_by_outputs, len(inputs), len(outputs), siblings)
     ufunc = new_ufunc(
         name,
         function.__doc__ or "",
         (len(inputs), len(outputs)),
         layout if any(ranks) else None,
         identity,
-        loop_kernel(function, ranks, len(inputs), fills_outputs),
+        loop_kernel(function, Convention(tuple(inputs), tuple(outputs), tuple(boxed), fills_outputs, is_parallel)),
         promoter,
+        redirect if fills_outputs and not (listed or supplied) else None,
     )
-    for dtypes in listed:
-        promoter.add(ufunc, [type(dtype) for dtype in dtypes])
+    for operands in listed:
+        promoter.add_listed(ufunc, [operand.dtype for operand in operands])
     with suppress(TypeError):  # a ufunc has attributes of its own from NumPy 2.2 on
         vars(ufunc).update(__module__=function.__module__, __qualname__=function.__qualname__, kernel=function)
-        vars(ufunc)["signatures"] = tuple(map(tuple, listed))
+        vars(ufunc)["signatures"] = tuple(map(tuple, promoter.listed))
     return ufunc
+
+
+def _by_outputs(
+    inputs: int,
+    outputs: int,
+    sibling: Callable[[tuple[Dtype | None, ...]], np.ufunc],
+    /,
+    *arguments: object,
+    out: object = (),
+    **keywords: object,
+) -> np.ufunc | None:
+    """A function that fills its outputs must get them in the caller's types, or it would round and wrap in others."""
+    given = arguments[inputs:] or (out if isinstance(out, tuple) else (out,))
+    dtypes = [each.dtype.newbyteorder("=") if isinstance(each, np.ndarray) else None for each in given]
+    if all(dtype is None for dtype in dtypes) or "dtype" in keywords or "signature" in keywords:
+        return None
+    return sibling((*dtypes, *[None] * outputs)[:outputs])
 
 
 _reduce_by_name = copyreg.dispatch_table[np.ufunc]

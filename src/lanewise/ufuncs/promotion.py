@@ -10,7 +10,7 @@ import numpy as np
 
 from lanewise.errors import CompileError
 from lanewise.kernel import Kernel
-from lanewise.numeric.kinds import ArrayKind, Kind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, Kind, ScalarKind, TupleKind, dtype_kind
 from lanewise.runtime.lock import compiling
 from lanewise.runtime.ufunc_api import DTypeClass, add_loop
 from lanewise.ufuncs.signatures import Dtype
@@ -21,14 +21,16 @@ _Operand = Dtype | int | float | complex
 
 
 class Promoter:
-    """`listed` holds the only loops allowed. If it is empty, the function gets each operand's own type."""
+    """`listed` holds the only loops allowed. If it is empty, the function gets each operand's own type.
+
+    `supplied` has an entry for each output that the function fills: the dtype of the caller's array, or None.
+    """
 
     remake: Callable[[], np.ufunc]  # makes the same ufunc again, for pickling
 
-    def __init__(
-        self, function: Kernel[..., Any], ranks: Sequence[int], fills_outputs: bool, listed: Sequence[list[Dtype]]
-    ) -> None:
-        self.function, self.ranks, self.fills_outputs, self.listed = function, ranks, fills_outputs, listed
+    def __init__(self, function: Kernel[..., Any], ranks: Sequence[int], supplied: Sequence[Dtype | None]) -> None:
+        self.function, self.ranks, self.supplied = function, ranks, supplied
+        self.listed: list[list[Dtype]] = []
         self._added: set[tuple[DTypeClass, ...]] = set()
         self._settled: set[DTypeClass] = set()
 
@@ -49,6 +51,12 @@ class Promoter:
             raise error.with_traceback(None) from None
         # NumPy looks for the new loop only if the answer differs from the question.
         return loop if loop != given else [*loop[: ufunc.nin], *[None] * ufunc.nout]
+
+    def add_listed(self, ufunc: np.ufunc, dtypes: list[Dtype]) -> None:
+        """If they are only the inputs', the function has the say on the outputs'."""
+        with compiling():
+            self.listed.append(dtypes if len(dtypes) == ufunc.nargs else dtypes + self._outputs(ufunc, dtypes))
+        self.add(ufunc, [type(dtype) for dtype in self.listed[-1]])
 
     def add(self, ufunc: np.ufunc, loop: Sequence[DTypeClass]) -> None:
         can_reduce = (ufunc.nin, ufunc.nout, ufunc.signature) == (2, 1, None)
@@ -84,6 +92,10 @@ class Promoter:
 
     def _infer(self, ufunc: np.ufunc, operands: list[_Operand]) -> list[Dtype]:
         inputs = _concrete(operands)
+        for dtype in inputs:
+            if dtype_kind(dtype) is None:
+                cause = f"{self.function.__name__} can't take an array of dtype {dtype.name}"
+                raise CompileError(cause, fix="convert it with .astype() to bool, an integer, float32 or float64")
         try:
             return inputs + self._outputs(ufunc, inputs)
         except CompileError:
@@ -96,14 +108,10 @@ class Promoter:
             return as_written + self._outputs(ufunc, as_written)
 
     def _outputs(self, ufunc: np.ufunc, inputs: list[Dtype]) -> list[Dtype]:
-        common = [np.result_type(*inputs)] * ufunc.nout if self.fills_outputs else []
         samples = [np.zeros((1,) * rank, dtype)[()] for rank, dtype in zip(self.ranks, inputs, strict=False)]
-        samples += [
-            np.zeros((1,) * max(rank, 1), dtype) for rank, dtype in zip(self.ranks[ufunc.nin :], common, strict=False)
-        ]
-        result = self.function._dispatcher.result_kind(samples)
-        if self.fills_outputs:
-            return common
+        if self.supplied:
+            return self._filled(samples, np.result_type(*inputs))
+        result = self.function._dispatcher.translated(samples).result
         results = result.items if isinstance(result, TupleKind) else (result,)
         dtypes = [dtype for kind in results if (dtype := _dtype_of(kind)) is not None]
         if not len(dtypes) == len(results) == ufunc.nout:
@@ -115,6 +123,21 @@ class Promoter:
                 line=code.co_firstlineno,
             )
         return dtypes
+
+    def _filled(self, samples: Sequence[object], common: Dtype) -> list[Dtype]:
+        """An output that NumPy makes has the inputs' common type, widened until it holds all that is stored to it."""
+        dtypes = [common if dtype is None else dtype for dtype in self.supplied]
+        shapes = [(1,) * max(rank, 1) for rank in self.ranks[len(samples) :]]
+        first = sum(isinstance(sample, np.ndarray) for sample in samples)
+        while True:
+            stored = self.function._dispatcher.translated([*samples, *map(np.zeros, shapes, dtypes)]).stored[first:]
+            wider = [
+                np.result_type(dtype, *(kind.cls() for kind in kinds if given is None))
+                for dtype, given, kinds in zip(dtypes, self.supplied, stored, strict=False)
+            ]
+            if wider == dtypes:
+                return dtypes
+            dtypes = wider
 
 
 def _operand(cls: Any) -> _Operand:

@@ -105,6 +105,9 @@ def refusal(callee: Known) -> tuple[str, str]:
         from lanewise.frontend.builtins import numba_names
 
         return numba_names.advice(callee.value)
+    if isinstance(callee.value, np.ufunc) and hasattr(callee.value, "kernel"):
+        name = callee.value.__name__
+        return f"a kernel can't call the gufunc {name}()", f"call {name}.kernel(...), which doesn't broadcast"
     name = _spelling(callee.value)
     advice = _ADVICE.get(name, "call it outside the kernel and pass the result in, or write it as a Python function")
     return f"{name}() isn't supported in a kernel", advice
