@@ -75,6 +75,7 @@ def main():
     parser.add_argument("first", type=int)
     parser.add_argument("count", type=int)
     parser.add_argument("--family", choices=FAMILIES, help="draw only from this family")
+    parser.add_argument("--longest", type=int, default=math.inf, help="pass over sources of more characters")
     parser.add_argument("--minutes", type=float, default=math.inf, help="start no program after this time")
     parser.add_argument("--show", type=int, default=1, metavar="N", help="shrink and print N faults of each kind")
     parser.add_argument("--reasons", action="store_true", help="count the reasons for which programs stay scalar")
@@ -88,7 +89,7 @@ def main():
         if time.monotonic() > deadline:
             break
         program = generate(Choices(seed), options.family)
-        if digest(program) in seen:
+        if digest(program) in seen or len(program.source) > options.longest:
             continue
         seen.add(digest(program))
         report = worker.compare(program)
