@@ -68,9 +68,10 @@ class Scan(Previous):
         Recurrence.__init__(self, [phi], [contribution], [phi, total])
         self.combiner = combiner
         self.rounds_differently = combiner.rounds
+        self.waits_for = 0  # so many other scans: together they make a longer chain than a core can overlap
 
     def cost(self, width: Width) -> float:
-        return _scanning_cost(width, self.phis[0])
+        return _scanning_cost(width, self.phis[0]) * (1 + 2 * self.waits_for)
 
     def latency(self, width: Width) -> float:
         return width.parts * costs.latency(self.combiner.op)
