@@ -7,7 +7,7 @@ from unittest import mock
 
 import numpy as np
 
-from lanewise.firmware.example import Example, copied
+from lanewise.firmware.example import Example, Outcome, copied
 
 STRICT = ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror"]
 SANITIZED = ["-fsanitize=undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
@@ -56,9 +56,11 @@ void _start(void)
 }
 __attribute__((section(".vectors"), used)) static void *const vectors[] = {stack + sizeof stack, _start, fault, fault};
 """
-_MEMORY = (
-    "SECTIONS { . = 0; .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } . = %s; .data : { *(.data*) *(.bss*) } }"
-)
+_MEMORY = """SECTIONS {
+    .text 0 : { KEEP(*(.vectors)) *(.text*) *(.rodata*) }
+    .data 0x20000000 : { *(.data*) *(.bss*) }
+    /DISCARD/ : { *(.ARM.exidx*) }
+}"""
 _SYSTEM = ["-semihosting", "-display", "none", "-nic", "none", "-kernel"]
 
 
@@ -76,13 +78,13 @@ BOARDS = {
         ["--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4"],
         _CORTEX_M,
         ["qemu-system-arm", "-M", "mps2-an386", *_SYSTEM],
-        _MEMORY % "0x20000000",
+        _MEMORY,
     ),
     "cortex-m55": Board(
         ["--target=thumbv8.1m.main-none-eabihf", "-mcpu=cortex-m55"],
         _CORTEX_M,
         ["qemu-system-arm", "-M", "mps3-an547", *_SYSTEM],
-        _MEMORY % "0x20000000",
+        _MEMORY,
     ),
 }
 
@@ -114,9 +116,13 @@ def run_on_board(paths, target, tool, *options):
     return run([tool(board.emulator[0]), *options, *board.emulator[1:], "program"], folder)
 
 
+class _Roomy(dict):
+    def get(self, place, default):
+        return 1 << 15
+
+
 def exported(kernel, folder, *arguments, target):
     """An export whose self-test expects what the undecorated function gives."""
-    compiled_run = Example.run
 
     def plain_run(example):
         after, result, exception = copied(example.arguments), None, None
@@ -125,7 +131,7 @@ def exported(kernel, folder, *arguments, target):
                 result = kernel.py_func(*after)
         except Exception as error:
             exception = error
-        return compiled_run(example)._replace(arguments=after, result=result, exception=exception)
+        return Outcome(after, result, exception, _Roomy())
 
     with mock.patch.object(Example, "run", plain_run):
         return kernel.export(folder, *arguments, target=target)
@@ -148,3 +154,10 @@ def instructions(path, tool):
     """The mnemonics in an object."""
     listing = run([tool("llvm-objdump-22"), "-d", "--no-show-raw-insn", path], path.parent)
     return re.findall(r"^\s*[0-9a-f]+:\s+(.*)", listing, re.MULTILINE)
+
+
+def instructions_executed(paths, function, target, tool):
+    """How many the self-test runs inside of one function. QEMU logs each with its symbol."""
+    run_on_board(paths, target, tool, "-singlestep", "-d", "exec,nochain", "-D", "trace")
+    with (paths[0].parent / "trace").open() as trace:
+        return sum(line.split()[-1] == function for line in trace)

@@ -14,6 +14,7 @@ _SEPARATE = {
     "explain": "say what is done with a kernel's loops, as text or HTML",
     "opt": "optimize LLVM text",
     "build": "export a kernel or LLVM text for another target",
+    "compare": "check a simulator's dump against exported test vectors",
 }
 
 

@@ -12,6 +12,7 @@ from lanewise.backends.refusal import unsupported
 from lanewise.firmware.data import Datum, Number
 from lanewise.firmware.interface import Interface
 from lanewise.firmware.overwriting import is_overwritten
+from lanewise.firmware.refusals import ARRAY_INSTEAD, NO_LISTS
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.dominators import Dominators
@@ -55,7 +56,7 @@ def _accessed_as(function: Function, allocation: Instr) -> Number:
         accessed_type(instr) for instr, address in accesses if address and allocation in underlying_objects(address)
     ]
     if PTR in types:
-        raise unsupported(allocation, "an export has no heap, so it can't keep arrays in a list", "use one array")
+        raise unsupported(allocation, NO_LISTS, ARRAY_INSTEAD)
     type = min(types, key=lambda type: (type.bits, not isinstance(type, FloatType)), default=c_integer(8).type)
     return Number(c_type(type) if type.bits <= 64 else c_integer(64, False))
 
@@ -71,7 +72,8 @@ def _replace(interface: Interface, allocation: Instr, number: Number, is_returne
         interface.data.append(datum)
         interface.locals.append(datum)
     else:
-        sizes = {each.argument: each.name for each in interface.parameters if each.role in ("length", "value")}
+        sizes = {value: each.text for value, each in interface.first_values.items()}
+        sizes |= {each.argument: each.name for each in interface.parameters if each.role in ("length", "value")}
         needed = _formula(items, sizes)
         amount = f"{needed} of" if needed else f"the array that line {allocation.loc and allocation.loc.line} makes, of"
         purpose = "a result" if is_returned else "working memory"
@@ -107,16 +109,10 @@ def _fill_with_zeros(allocation: Instr, datum: Datum, length: Value) -> None:
     code.jump(rest)
 
 
-def _formula(value: Value, sizes: Mapping[Argument, str], is_operand: bool = False) -> str | None:
+def _formula(value: Value, sizes: Mapping[Value, str], is_operand: bool = False) -> str | None:
     """For the reader of a header. None if the parameters alone don't give it."""
-    if not isinstance(value, Instr):
-        return (
-            str(value.signed)
-            if isinstance(value, ConstInt)
-            else sizes.get(value)
-            if isinstance(value, Argument)
-            else None
-        )
+    if value in sizes or not isinstance(value, Instr):
+        return str(value.signed) if isinstance(value, ConstInt) else sizes.get(value)
     op, operands = ops.UNCHECKED.get(value.op, value.op), list(value.operands)
     if op in (ops.SEXT, ops.ZEXT):
         return _formula(operands[0], sizes, is_operand)

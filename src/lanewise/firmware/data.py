@@ -69,8 +69,10 @@ def parts_of(value: Any, number: Number, order: Order = "C") -> Parts:
 
 
 def braced(parts: Parts, ctype: CType, indent: str = "") -> str:
-    """An array's initializer. C has no empty arrays, so that of one has a zero."""
-    listed = ", ".join(literal(part, ctype) for part in parts.tolist() or [0]).replace(" / ", "/")
+    """An array's initializer. One zero stands for any number of them."""
+    listed = ", ".join(literal(part, ctype) for part in (parts.tolist() if any(parts.tobytes()) else [0])).replace(
+        " / ", "/"
+    )
     if len(listed) < 60:
         return f"{{{listed}}}"
     inner = indent + "    "

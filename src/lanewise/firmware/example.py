@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from lanewise.errors import CompileError
+from lanewise.firmware.refusals import at_definition, refuse_the_unexportable
 from lanewise.frontend.source import Definition
 from lanewise.frontend.translate import translate
 from lanewise.frontend.translation import Translation
@@ -53,6 +53,7 @@ class Example:
     def _settled(self, overlapping: bool) -> Translation:
         while True:
             translation = translate(self.definition, self.arguments, self.kinds, overlapping=overlapping)
+            refuse_the_unexportable(translation, self.definition, self.kinds)
             held = {(cell.instance, cell.field): cell.kind for cell in translation.cells}
             numbers = count()
             kinds = [_holding(*pair, held, numbers) for pair in zip(self.arguments, self.kinds, strict=True)]
@@ -72,13 +73,8 @@ class Example:
         instances = [id(value) for value, _ in found if not isinstance(value, np.ndarray)]
         is_repeated = any(instances.count(instances[cell.instance]) > 1 for cell in self.translation.cells)
         if any(shared) or is_repeated:
-            code = self.definition.function.__code__
-            raise CompileError(
-                "a struct holds its own data, but here something that the kernel changes is in two places",
-                fix="give each field its own array or instance",
-                filename=code.co_filename,
-                line=code.co_firstlineno,
-            )
+            cause = "a struct holds its own data, but here something that the kernel changes is in two places"
+            raise at_definition(self.definition, cause, "give each field its own array or instance")
         return bool(shared)
 
     def run(self) -> Outcome:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 
-from lanewise.backends.c.names import external_name, is_math_function
-from lanewise.backends.refusal import unsupported
+from lanewise.backends.c.names import external_name
 from lanewise.export import Files, Request, identifier
 from lanewise.firmware import objects
 from lanewise.firmware.example import Example
@@ -14,10 +13,8 @@ from lanewise.firmware.interface import Interface
 from lanewise.firmware.results import Results
 from lanewise.firmware.self_test import self_test
 from lanewise.firmware.source import prepare_source, source
-from lanewise.ir import ops
 from lanewise.ir.flags import FAST
-from lanewise.ir.instructions import Function, Instr, Module
-from lanewise.ir.types import FloatType
+from lanewise.ir.instructions import Instr, Module
 
 _EXACT_FUNCTIONS = ("ldexp", "ldexpf")
 
@@ -26,7 +23,6 @@ def export_kernel(request: Request, target: str) -> Files:
     name, example = c_name(request), Example(request)
     processor = None if target == "c" else objects.processor_for(target)
     interface = Interface(name, example, processor.size_bits if processor else 64)
-    _refuse_calls(interface.function)
     results = Results(interface)
     is_exact = all(map(_is_exact, interface.function.instructions()))
     if processor:
@@ -60,18 +56,7 @@ def c_name(request: Request) -> str:
     return external_name(request.name)
 
 
-def _refuse_calls(function: Function) -> None:
-    for instr in function.instructions():
-        callee = instr.callee
-        if instr.op is not ops.CALL or (callee and is_math_function(callee.name) and isinstance(instr.type, FloatType)):
-            continue
-        if callee and callee.blocks:
-            raise unsupported(
-                instr, "an export can't be recursive, since nothing bounds its stack", "write it as a loop"
-            )
-        raise unsupported(instr, "this needs Python or a library at run time, which an export doesn't have")
-
-
 def _is_exact(instr: Instr) -> bool:
     """Whether every machine gives it the same bits."""
-    return not instr.flags & FAST and not (instr.callee and instr.callee.name not in _EXACT_FUNCTIONS)
+    callee = instr.callee
+    return not instr.flags & FAST and not (callee and not callee.blocks and callee.name not in _EXACT_FUNCTIONS)

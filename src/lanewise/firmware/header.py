@@ -109,7 +109,13 @@ def _initializer(struct: Struct, arguments: Sequence[object], indent: str) -> st
         else each.initializer(at(each.path, arguments), inner)
         for each in struct.members
     ]
-    return "\n".join(["{", *(f"{inner}{value}," for value in values), f"{indent}}}"])
+    return "\n".join(
+        [
+            "{",
+            *(f"{inner}.{each.name} = {value}," for each, value in zip(struct.members, values, strict=True)),
+            f"{indent}}}",
+        ]
+    )
 
 
 def _manual(interface: Interface, statuses: Statuses) -> Iterator[str]:

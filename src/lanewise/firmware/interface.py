@@ -55,6 +55,7 @@ class Interface:
         self.tables: list[tuple[Datum, object]] = []
         self.locals: list[Datum] = []
         self.allocated_at: dict[Datum, Location | None] = {}
+        self.first_values: dict[Value, Datum] = {}  # the scalars in memory, as they are at the call
         *inputs, self.result = self.function.arguments
         self._code = Builder(self.function.entry, self.function.entry.instructions[0])
         self._inputs, self._written, self._instances = iter(inputs), iter(translation.written), count()
@@ -173,6 +174,7 @@ class Interface:
         loaded = self._code.load(I8 if argument.type is I1 else argument.type, datum.root, 1)
         value = self._code.icmp("ne", loaded, zero(I8)) if argument.type is I1 else loaded
         value.name = name
+        self.first_values[value] = datum
         argument.replace_uses(value)
         return datum
 

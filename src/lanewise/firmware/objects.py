@@ -7,7 +7,7 @@ from typing import NamedTuple
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
 from lanewise.backends.llvm.lowering import frame_argument, lower
 from lanewise.backends.llvm.machine import Machine
-from lanewise.firmware.cortex_m import tune_loops
+from lanewise.firmware.cortex_m import optimize_for_cortex_m
 from lanewise.firmware.data import Struct, parts_of
 from lanewise.firmware.header import Statuses
 from lanewise.firmware.interface import Interface
@@ -49,7 +49,7 @@ def processor_for(target: str) -> Processor:
 def optimize_for(function: Function, processor: Processor, simd: bool) -> None:
     target = target_for(*processor.machine)
     if processor.size_bits == 32:
-        tune_loops(function, processor.machine.cpu == "cortex-m55" and simd)
+        optimize_for_cortex_m(function, target, simd, has_helium=processor.machine.cpu == "cortex-m55")
     else:
         optimize(function, lambda function: bool(vectorize(function, target, Options(simd=simd))))
 

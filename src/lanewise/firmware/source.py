@@ -10,12 +10,15 @@ from lanewise.backends.c.emitter import Context, function_body
 from lanewise.backends.c.expressions import CType, c_type
 from lanewise.backends.c.helpers import Support
 from lanewise.backends.c.memory import Place
+from lanewise.backends.c.names import Names, routine_name
 from lanewise.backends.c.preparation import prepare
 from lanewise.firmware.data import Datum, Number
 from lanewise.firmware.header import Statuses, banner, prototype
 from lanewise.firmware.interface import Interface
+from lanewise.ir.instructions import Function
 from lanewise.ir.types import ArrayType, FloatType
 from lanewise.ir.values import ConstAggregate, ConstFloat, ConstInt, Value
+from lanewise.transforms.inlining import callees_first
 
 _INTEGER_RULES = """\
 /* The only things that this file takes for granted, of those that C leaves to the compiler. */
@@ -35,11 +38,31 @@ _Static_assert(FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16, "each float operat
 
 def prepare_source(interface: Interface) -> None:
     _adopt_tables(interface)
-    prepare(interface.function, _places(interface))
+    for function in callees_first([interface.function]):
+        prepare(function, _places(interface))
 
 
 def source(interface: Interface, statuses: Statuses) -> str:
-    function, support = interface.function, Support()
+    support, functions = Support(), callees_first([interface.function])
+    definitions = [_routine(function, interface, support) for function in functions[:-1]]
+    definitions.append(_kernel(interface, statuses, support))
+    used = _identifiers("\n".join(definitions))
+    values = [value for function in functions for each in function.instructions() for value in (each, *each.operands)]
+    has_floats = any(isinstance(value.type, FloatType) for value in values)
+    headers = ["float.h"] * has_floats + ["math.h"] * (not used.isdisjoint(support.math_names))
+    tables = [(datum, value) for datum, value in interface.tables if datum.name in used]
+    sections = [
+        banner(interface, "The C form of"),
+        "\n".join([f'#include "{interface.name}.h"', *(f"#include <{name}>" for name in headers)]),
+        _INTEGER_RULES + f"\n{_FLOAT_RULES}" * has_floats,
+        *(f"static const {datum.declaration()} = {datum.initializer(value)};" for datum, value in tables),
+        *support.definitions(used),
+        *definitions,
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _kernel(interface: Interface, statuses: Statuses, support: Support) -> str:
     scalars: dict[Value, tuple[str, CType]] = {
         each.argument: (each.name, each.ctype)
         for each in interface.parameters
@@ -47,31 +70,38 @@ def source(interface: Interface, statuses: Statuses) -> str:
     }
     returns = {exception: statuses.name(exception) for exception in ("", *statuses.lines)}
     interface.names.taken |= dict.fromkeys(returns.values())
-    body = "\n".join(function_body(function, Context(scalars, _places(interface), returns, interface.names), support))
-    code = re.sub(r"/\*.*?\*/", "", body)
-    used = set(re.findall(r"(?<![.>\w])[A-Za-z]\w*", code))
+    context = Context(scalars, _places(interface), returns, interface.names)
+    body = "\n".join(function_body(interface.function, context, support))
+    used = _identifiers(body)
     opening = [f"    (void){each.name};" for each in interface.parameters if each.name not in used]
     for datum in [datum for datum in interface.locals if datum.name in used]:
         opening.append(f"    {datum.declaration()} = {{0}};")
-        opening += [f"    (void){datum.name};"] * (not _is_read(datum.name, code))
+        opening += [f"    (void){datum.name};"] * (not _is_read(datum.name, _without_comments(body)))
+    return "\n".join([prototype(interface, restrict=not interface.example.overlaps), "{", *opening, body, "}"])
 
-    has_floats = any(
-        isinstance(value.type, FloatType) for each in function.instructions() for value in (each, *each.operands)
+
+def _routine(function: Function, interface: Interface, support: Support) -> str:
+    """One of the math library's."""
+    names = Names(datum.name for datum, _ in interface.tables)
+    parameters: dict[Value, tuple[str, CType]] = {
+        each: (names.claim("x"), c_type(each.type)) for each in function.arguments
+    }
+    for instr in function.instructions():
+        instr.loc = instr.block.origin = None  # they are all that of the first call
+    body = function_body(function, Context(parameters, _places(interface), {}, names), support)
+    listed = ", ".join(f"{ctype.name} {name}" for name, ctype in parameters.values())
+    return "\n".join(
+        [f"static {c_type(function.return_type).name} {routine_name(function.name)}({listed})", "{", *body, "}"]
     )
-    headers = ["float.h"] * has_floats + ["math.h"] * (not used.isdisjoint(support.math_names))
-    sections = [
-        banner(interface, "The C form of"),
-        "\n".join([f'#include "{interface.name}.h"', *(f"#include <{name}>" for name in headers)]),
-        _INTEGER_RULES + f"\n{_FLOAT_RULES}" * has_floats,
-        *(
-            f"static const {datum.declaration()} = {datum.initializer(value)};"
-            for datum, value in interface.tables
-            if datum.name in used
-        ),
-        *support.definitions(code),
-        "\n".join([prototype(interface, restrict=not interface.example.overlaps), "{", *opening, body, "}"]),
-    ]
-    return "\n\n".join(sections) + "\n"
+
+
+def _without_comments(code: str) -> str:
+    return re.sub(r"/\*.*?\*/", "", code)
+
+
+def _identifiers(code: str) -> set[str]:
+    """But for the members of structs."""
+    return set(re.findall(r"(?<![.>\w])[A-Za-z]\w*", _without_comments(code)))
 
 
 def _is_read(name: str, code: str) -> bool:

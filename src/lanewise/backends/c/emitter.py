@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -32,7 +33,7 @@ from lanewise.backends.c.names import Names
 from lanewise.backends.c.operations import Operations
 from lanewise.backends.c.statements import BREAK, Printer, Statement, Variable, drop_unused, merge_copies
 from lanewise.backends.c.structure import Break, Cycle, Fork, Moves, Node, Structure
-from lanewise.backends.c.uses import Uses, clamped, is_free
+from lanewise.backends.c.uses import Uses, clamped, is_free, wrapped
 from lanewise.ir import ops
 from lanewise.ir.flags import NSW
 from lanewise.ir.instructions import Function, Instr, Location
@@ -135,6 +136,8 @@ class _Writer:
             self._out.append(Statement(f"{target.text} = {assigned(value, target.ctype).text};", loc))
         elif op is ops.CHECK:
             self._fail_if(negated(self._value(step.operands[0])), step)
+        elif op is ops.RET and step.operands:
+            self._out.append(Statement(f"return {self._value(step.operands[0]).text};", None))
         elif op in (ops.RET, ops.UNREACHABLE):
             if op is ops.RET or not (self._out and self._out[-1].text.startswith("return ")):
                 self._out.append(Statement(f"return {self.context.statuses['']};", None))
@@ -202,18 +205,23 @@ class _Writer:
         return Expression(mention, ATOM, ctype, bounds)
 
     def _variable_for(self, step: Step, value: Expression | None) -> Expression:
-        name = self._uses.name_of(step)
+        name = self._uses.name_of(step) or self._member_name(step)
         if step.type is PTR:
             places = places_of(step.source, self.context.places, step.source) or [Place("", c_integer(8), True)]
             declared = f"{'const ' * any(place.is_constant for place in places)}{places[0].ctype.name} *"
             return self._variable(name, places[0].ctype, (0, 0), declared)
-        signed, unsigned = c_type(step.type), c_type(step.type, False)
-        ctype = unsigned if self._uses.is_unsigned(step) else signed
+        ctype, read = c_type(step.type, not self._uses.is_unsigned(step)), c_type(self._uses.type_read(step))
+        if value and read.bits < ctype.bits and read.holds(value.bounds):
+            return self._variable(name, read, value.bounds)
         if not isinstance(step.type, IntType) or step.type is I1:
             return self._variable(name, ctype, ctype.bounds)
         known = [self._bounds(step), *([value.bounds] if value else [])]
         lows, highs = zip(ctype.bounds, *(bounds for bounds in known if ctype.holds(bounds)), strict=True)
         return self._variable(name, ctype, (max(lows), min(highs)) if max(lows) <= min(highs) else ctype.bounds)
+
+    def _member_name(self, step: Step) -> str:
+        place = self.context.places.get(step.operands[0]) if step.op is ops.LOAD else None
+        return re.split(r"\W", place.text)[-1] if place and not place.is_array else ""
 
     def _bounds(self, step: Step) -> Bounds:
         source = step.source
@@ -249,11 +257,11 @@ class _Writer:
         op, source, operations = step.op, step.source, self._operations
         if limits := clamped(step):
             return operations.clamp(step.type.bits, self._value(limits[0]), *limits[1:])
+        if kept := wrapped(step):
+            return operations.wrap(self._value(kept[0]), kept[1])
         if op is ops.CALL:
             assert source.callee is not None
-            return operations.library_call(
-                source.callee.name, c_type(step.type), [*map(self._value, step.operands[1:])]
-            )
+            return operations.function_call(source.callee, [*map(self._value, step.operands[1:])])
         if op is ops.LOAD:
             return self._element(step.operands[0])._replace(reads_memory=True)
         values = [self._value(operand) for operand in step.operands]

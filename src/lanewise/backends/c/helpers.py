@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from string import Template
 
 from lanewise.backends.c.expressions import CType, c_integer
@@ -11,6 +12,7 @@ _DEFINITIONS = {
     "min": ("$T", "$T a, $T b", "return a < b ? a : b;"),
     "max": ("$T", "$T a, $T b", "return a > b ? a : b;"),
     "clamp": ("$T", "$T x, $T low, $T high", "return x < low ? low : x > high ? high : x;"),
+    "wrap": ("$T", "$T x, int bits", "return ($T)(($U)x << ($BITS - bits)) >> ($BITS - bits);"),
     "abs": ("$U", "$T x", "return x < 0 ? 0u - ($U)x : ($U)x;"),
     "add_overflows": ("bool", "$T a, $T b", "return b < 0 ? a < $MIN - b : a > $MAX - b;"),
     "sub_overflows": ("bool", "$T a, $T b", "return b < 0 ? a > $MAX + b : a < $MIN + b;"),
@@ -44,6 +46,7 @@ class Support:
         facts = {
             "T": ctype.name,
             "U": c_integer(ctype.bits, False).name,
+            "BITS": str(ctype.bits),
             "MIN": f"INT{ctype.bits}_MIN",
             "MAX": f"INT{ctype.bits}_MAX",
             "BELOW": repr(float(low - 1)) if float(low - 1) < low else f"{low * (1 + 2.0**-52)!r}",
@@ -59,6 +62,5 @@ class Support:
         self._definitions[name] = "\n".join(lines)
         return name
 
-    def definitions(self, text: str) -> list[str]:
-        """Those that `text` calls."""
-        return [definition for name, definition in sorted(self._definitions.items()) if f"{name}(" in text]
+    def definitions(self, used: Container[str]) -> list[str]:
+        return [definition for name, definition in sorted(self._definitions.items()) if name in used]

@@ -40,6 +40,11 @@ def external_name(name: str) -> str:
     return f"{name}_kernel" if is_math_function(name) or name in _LIBRARY.split() or _is_reserved(name) else name
 
 
+def routine_name(name: str) -> str:
+    """For a function of our math library, such as `lanewise.exp.float32`."""
+    return name.replace("lanewise", "lw").replace(".", "_")
+
+
 def _is_reserved(name: str) -> bool:
     return name in _KEYWORDS.split() or name in _MACROS.split() or re.fullmatch(_RESERVED_PATTERN, name) is not None
 

@@ -35,8 +35,10 @@ from lanewise.backends.c.expressions import (
     read_as,
 )
 from lanewise.backends.c.helpers import Support
+from lanewise.backends.c.names import routine_name
 from lanewise.backends.refusal import unsupported
 from lanewise.ir import ops
+from lanewise.ir.instructions import Function
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I1, FloatType
 from lanewise.ir.values import ConstFloat, ConstInt, Value
@@ -114,6 +116,14 @@ class Operations:
         listed = ", ".join((assigned(value, ctype) if value.is_literal else value).text for value in values)
         return made_of(f"{self.support.helper(purpose, ctype)}({listed})", ATOM, ctype, *values)
 
+    def function_call(self, callee: Function, values: Sequence[Expression]) -> Expression:
+        ctype = c_type(callee.return_type)
+        if not callee.blocks:
+            return self.library_call(callee.name, ctype, values)
+        pairs = zip(values, callee.arguments, strict=True)
+        listed = ", ".join(assigned(value, c_type(parameter.type)).text for value, parameter in pairs)
+        return made_of(f"{routine_name(callee.name)}({listed})", ATOM, ctype, *values)
+
     def library_call(self, name: str, ctype: CType, values: Sequence[Expression]) -> Expression:
         listed = ", ".join((value if value.ctype.is_float else read_as(value, 32, True)).text for value in values)
         return made_of(f"{self.support.math(name)}({listed})", ATOM, ctype, *values)
@@ -123,6 +133,16 @@ class Operations:
         ctype = _signed_holding(value.bounds, (low, high), least=promoted(value).bits)
         clamped = self.call("clamp", ctype, assigned(value, ctype), integer_literal(low), integer_literal(high))
         return clamped._replace(bounds=(low, high))
+
+    def wrap(self, value: Expression, bits: int) -> Expression:
+        ctype = c_integer(32 if bits < 32 else 64)
+        if value.uncast and value.ctype.bits >= bits:
+            value = value.uncast
+        if limits(bits, True)[0] <= value.bounds[0] and value.bounds[1] <= limits(bits, True)[1]:
+            return value
+        return self.call("wrap", ctype, assigned(value, ctype), integer_literal(bits))._replace(
+            bounds=limits(bits, True)
+        )
 
     def _extreme(self, op: Op, bits: int, left: Expression, right: Expression) -> Expression:
         purpose, signed = _EXTREMES[op]

@@ -8,6 +8,7 @@ from lanewise.analysis.alias import address_of
 from lanewise.analysis.inductions import exit_test
 from lanewise.backends.c.memory import Place, index_accesses
 from lanewise.backends.c.operations import NATIVE
+from lanewise.backends.c.unpacking import unpack
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir import ops
 from lanewise.ir.instructions import Function, Instr
@@ -35,7 +36,10 @@ def prepare(function: Function, places: Mapping[Value, Place]) -> None:
     for instr in list(function.instructions()):
         if instr.op.checks:
             _simplify_check(Terms.ahead_of(instr), instr)
-    tidy(function)
+    for _ in range(2):  # tidying forwards stores to loads, which brings more packing and unpacking together
+        unpack(function)
+        eliminate_dead_code(function)
+        tidy(function)
     lower_idioms(function)
     legalize(function, keep=lambda instr: instr.op in NATIVE and instr.type.bits in _MACHINE_BITS)
     for step in (propagate_constants, simplify_cfg, number_values, eliminate_dead_code):

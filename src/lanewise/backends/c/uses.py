@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from lanewise.analysis.regions import Step
 from lanewise.backends.c.structure import Cycle, Fork, Moves, Node, Structure
 from lanewise.ir import ops
+from lanewise.ir.types import I1, Type
 from lanewise.ir.values import TRUE, ConstInt, Value
 
 _READ_AS_UNSIGNED = (ops.ZEXT, ops.LSHR, ops.UDIV, ops.UREM, ops.UITOFP, ops.UMIN, ops.UMAX)
@@ -32,6 +33,17 @@ def clamped(step: Step) -> tuple[Value, int, int] | None:
     return None
 
 
+def wrapped(step: Step) -> tuple[Value, int] | None:
+    """The value and how many of its bits are kept, if it is shifted left and back so as to extend their sign."""
+    inner = step.operands[0] if step.op is ops.ASHR else None
+    if not isinstance(inner, Step) or inner.op is not ops.SHL or inner.source.block is not step.source.block:
+        return None
+    count = step.operands[1]
+    if count is inner.operands[1] and isinstance(count, ConstInt) and 0 < count.unsigned < step.type.bits:
+        return inner.operands[0], step.type.bits - count.unsigned
+    return None
+
+
 class Uses:
     def __init__(self, structure: Structure) -> None:
         self._structure = structure
@@ -47,8 +59,8 @@ class Uses:
                 for value, scope in self._moved[step]:
                     self._use(value, step, scope)
             elif not step.op.checks:
-                limits = clamped(step)
-                for value in limits[:1] if limits else step.operands:
+                fused = clamped(step) or wrapped(step)
+                for value in fused[:1] if fused else step.operands:
                     self._use(value, step, self._scopes[step])
 
     def is_live(self, step: Step) -> bool:
@@ -73,7 +85,13 @@ class Uses:
         return is_sum and isinstance(update, Step) and update.source.loc == phi.source.block.origin
 
     def name_of(self, step: Step) -> str:
-        return self._own_name(step) or next((self._own_name(each) for each in self._targets(step)), "")
+        name = self._own_name(step) or next((self._own_name(each) for each in self._targets(step)), "")
+        return name or ("i" if step.op is ops.PHI and self.is_counter(step) else "")
+
+    def type_read(self, step: Step) -> Type:
+        """The narrower type to which all of its readers cut it, if they do; or else its own."""
+        types = {each.type if each.op is ops.TRUNC else step.type for each in self._readers.get(step, ())}
+        return types.pop() if len(types) == 1 and I1 not in types and step not in self._moved else step.type
 
     def is_unsigned(self, step: Step) -> bool:
         """Whether fewer casts are needed if its variable is. One that feeds another variable follows that."""
@@ -104,7 +122,7 @@ class Uses:
                 self._survey(node.body, (*scope, node))
             elif isinstance(node, Step):
                 self._scopes[node] = scope
-                if node.op.checks or node.op is ops.STORE:
+                if node.op.checks or node.op in (ops.STORE, ops.RET):
                     # Checked arithmetic is written twice: in its test, and in its result.
                     for value in node.operands * (2 if node.op in ops.UNCHECKED else 1):
                         self._use(value, node, scope)
