@@ -7,7 +7,7 @@ from support.generator.choices import Choices, shrink
 from support.generator.comparison import compare, define, first_fault
 from support.generator.families import generate
 
-COUNTS = {"loops": 40, "indices": 40, "stencils": 30, "fixed": 20, "arrays": 10, "lists": 4, "prange": 4}
+COUNTS = {"loops": 30, "idioms": 30, "indices": 40, "stencils": 30, "fixed": 20, "arrays": 10, "lists": 4, "prange": 4}
 
 
 @pytest.mark.parametrize("family", COUNTS)

@@ -2,14 +2,16 @@
 
 from support.generator.array_expressions import ArrayExpressions
 from support.generator.fixed_loops import FixedLoops
+from support.generator.idioms import IdiomLoops
 from support.generator.indices import IndexLoops, Stencils
 from support.generator.lists import Lists
 from support.generator.parallel_loops import ThreadedProgram
 from support.generator.programs import Program
 
 FAMILIES = {
-    "loops": (Program, 30),
-    "indices": (IndexLoops, 25),
+    "loops": (Program, 20),
+    "idioms": (IdiomLoops, 20),
+    "indices": (IndexLoops, 20),
     "stencils": (Stencils, 10),
     "fixed": (FixedLoops, 18),
     "arrays": (ArrayExpressions, 11),
