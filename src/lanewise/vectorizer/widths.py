@@ -16,7 +16,7 @@ from lanewise.vectorizer.stretch import MOST_LANES
 
 STRETCH_COST = 10.0  # of working out the stretch and entering the vector loop
 _GAIN = 0.95  # more lanes or parts mean more code and longer tails, so they must bring the cost down to this share
-_GAIN_IN_A_ROW = 0.9  # an inner loop is entered often, so its tails weigh more
+_GAIN_IN_A_ROW = 0.8  # an inner loop is entered often, so its tails weigh more
 _MASKED = 0.5  # a masked chunk is half empty, on average
 _MOST_REGISTERS = 4  # for one value: with more, those that are live together spill
 _LARGEST_BODY = 160  # recipes times parts: past this, compiling takes longer than interleaving is worth
