@@ -27,6 +27,7 @@ def parse_options():
     parser.add_argument("--fastmath", action="store_true", help="compile both with fastmath=True")
     parser.add_argument("--no-simd", action="store_true", help="also time lanewise with simd=False")
     parser.add_argument("--clang", action="store_true", help="also time the same loops in C")
+    parser.add_argument("--chart", metavar="FILE", help="also draw the ratios to Numba, as SVG or PNG")
     return parser.parse_args()
 
 
@@ -103,6 +104,11 @@ def main():
     medians = [statistics.median(row[column] for row in rows) * 1e3 for column in (1, 2)]
     table.add_row("geomean; median", "", *(f"{mean:.2f}" for mean in means), *(f"{each:.0f}" for each in medians))
     Console(width=120).print(table)
+    if options.chart:
+        from chart import draw_ratios
+
+        ratios = [seconds["Numba"] / seconds["lanewise"] for seconds, _, _ in rows]
+        draw_ratios({case.kernel.__name__: ratio for case, ratio in zip(cases, ratios, strict=True)}, options.chart)
 
 
 if __name__ == "__main__":
