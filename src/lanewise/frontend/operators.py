@@ -16,6 +16,7 @@ from lanewise.frontend.scalars import Scalar, boolean, constant, is_number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
 from lanewise.ir import values as ir
+from lanewise.limits import WIDEST_CONSTANT
 from lanewise.numeric.kinds import BOOL, FLOAT, INT
 
 BINARY: dict[str, tuple[Callable[..., object], np.ufunc]] = {
@@ -60,7 +61,14 @@ def folded(e: Emitter, function: Callable[..., object], *operands: Scalar) -> Sc
         e.fail(type(error), str(error))
     except TypeError:
         return None
+    if type(result) is int:
+        _require_room(e, result.bit_length())
     return constant(result) if is_number(result) else None
+
+
+def _require_room(e: Emitter, bits: int) -> None:
+    if bits > WIDEST_CONSTANT:
+        raise e.error(f"this constant is too large: over {WIDEST_CONSTANT:,} bits", fix="reduce it at each step")
 
 
 def binary(e: Emitter, symbol: str, left: Value, right: Value) -> Value:
@@ -166,6 +174,8 @@ def _scalar_binary(e: Emitter, symbol: str, a: Scalar, b: Scalar) -> Scalar | No
     if symbol not in BINARY:
         return None
     function, ufunc = BINARY[symbol]
+    if symbol == "**" and type(a.constant) is int and type(b.constant) is int:
+        _require_room(e, (a.constant.bit_length() - 1) * max(b.constant, 0))
     is_huge = symbol in ("**", "<<") and a.kind is INT and b.kind is INT and b.low > _LARGEST_FOLDED_EXPONENT
     if not is_huge and (result := folded(e, function, a, b)) is not None:
         return result

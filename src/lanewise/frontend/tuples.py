@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import SupportsIndex, cast
 
+from lanewise.errors import CompileError
 from lanewise.frontend import joins
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ZERO, compared, is_equal
@@ -15,6 +16,7 @@ from lanewise.ir import values as ir
 from lanewise.ir.builder import i64
 from lanewise.ir.flags import INBOUNDS
 from lanewise.ir.types import Type
+from lanewise.limits import LARGEST_TUPLE
 from lanewise.numeric.kinds import INT, Kind, TupleKind
 
 # An item of a longer tuple of constants is loaded from a table.
@@ -38,11 +40,14 @@ class Slice(Value):
 class Tuple(Value):
     """`cls` is `tuple` or a named tuple's class. It is `list` for a list that is only read, as in `x in [1, 2]`."""
 
-    __slots__ = ("cls", "items")
+    __slots__ = ("cls", "items", "size")
 
     def __init__(self, items: Iterable[Value], cls: type = tuple) -> None:
         self.items = tuple(items)
         self.cls = cls
+        self.size: int = sum(item.size + 1 if isinstance(item, Tuple) else 1 for item in self.items)
+        if self.size > LARGEST_TUPLE:
+            raise CompileError(f"a tuple is too large: over {LARGEST_TUPLE:,} items", fix="use an array")
 
     def describe(self) -> str:
         return f"{self.cls.__name__}({', '.join(item.describe() for item in self.items)})"

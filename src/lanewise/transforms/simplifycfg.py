@@ -20,6 +20,8 @@ from lanewise.transforms.edges import (
 )
 from lanewise.transforms.flattening import branch_to_check, branch_to_select, merge_conditions
 
+_FEW_ARMS = 8
+
 
 def simplify_cfg(function: Function) -> bool:
     changed = False
@@ -68,7 +70,7 @@ class _Sweep:
     def _improve(self, block: Block) -> bool:
         op = block.terminator.op
         if op is ops.JUMP:
-            return self._absorb_successor(block) or self._bypass(block)
+            return self._absorb_successor(block) or self._bypass_chain(block)
         if op is ops.SWITCH:
             return _fold_branch(block)
         return op is ops.BRANCH and (
@@ -97,6 +99,17 @@ class _Sweep:
         block.terminator.erase()
         hand_over(successor.body, successor, block)
         return True
+
+    def _bypass_chain(self, block: Block) -> bool:
+        """From its far end, or the arms of a long `elif` chain would each be sent on once for every join."""
+        chain = [block]
+        while len(block.predecessors) > _FEW_ARMS and block.is_empty:
+            following = chain[-1].successors[0]
+            if not (following.is_empty and following.terminator.op is ops.JUMP and self._is_forward(block, following)):
+                break
+            chain.append(following)
+        bypassed = [link for link in reversed(chain) if self._bypass(link)]
+        return bool(bypassed)
 
     def _bypass(self, block: Block) -> bool:
         """Sends the predecessors of an empty block straight to its successor. Preheaders and latches stay."""

@@ -17,6 +17,7 @@ from lanewise.transforms.widen import widen_feedback
 LIKELY = (1 << 20, 1)
 
 _FRAME = "call.frame"  # not a name that a user can give
+_MANY_USERS = 200
 _OVERFLOW = {ops.ADD_CHECKED: ops.SADD_OVERFLOW, ops.SUB_CHECKED: ops.SSUB_OVERFLOW, ops.MUL_CHECKED: ops.SMUL_OVERFLOW}
 _MASKED = (ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER, ops.EXPAND_LOAD, ops.COMPRESS_STORE)
 _ACCESSES = (ops.LOAD, ops.STORE, *_MASKED)
@@ -38,6 +39,7 @@ def lower(module: Module, kernels: Sequence[Function], target: Target) -> list[F
         _lower_checks(module, kernel, kernels, failures)
     for function in [function for function in module.functions.values() if function.blocks]:
         _lower_addresses(function)
+        _compare_extents_as_signed(function)
         _select_instructions(module, function, target)
         function.attributes["nounwind"] = None
     return failures
@@ -66,6 +68,16 @@ def _lower_addresses(function: Function) -> None:
                 instr.replace_with(element_address(instr))
             elif instr.op in _ACCESSES:
                 instr.attr = 1
+
+
+def _compare_extents_as_signed(function: Function) -> None:
+    """For each unsigned comparison, LLVM searches all users of its operand: thousands of `a[7]` would take minutes."""
+    for extent in function.arguments:
+        if len(extent.users) > _MANY_USERS and extent.range and extent.range[0] >= 0:
+            for user in extent.users:
+                other = user.operands[-1] if user.op is ops.ICMP and user.attr[0] == "u" else None
+                if isinstance(other, ConstInt) and other.signed >= 0:
+                    user.attr = "s" + user.attr[1:]
 
 
 def element_address(element: Instr) -> Value:
