@@ -77,6 +77,11 @@ def test_overlapping_arguments_may_overlap_in_c(tmp_path, tool):
     run_natively([source, tmp_path / "main.c"], tool("gcc"), "-O2")
 
 
+def test_too_much_data_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="give shorter arrays"):
+        elementary.export(tmp_path, np.broadcast_to(1.0, 1 << 30), target="c")
+
+
 @dataclass
 class Box:
     value: object

@@ -142,7 +142,7 @@ def swaps_buffers(x, rounds):
         for i in range(1, len(x) - 1):
             new[i] = (old[i - 1] + old[i + 1]) / 2
         old, new = new, old
-    return old.copy()
+    return old
 
 
 class Limits(NamedTuple):
@@ -177,6 +177,25 @@ class Smoother:
 
 
 case(Smoother(np.float32(0.25)), SINGLES)(Smoother.run)
+
+
+@dataclass
+class Chain:
+    stages: list
+    notes: list = field(default_factory=lambda: [1.5])
+
+
+@case(Chain([Smoother(np.float32(0.5)), Smoother(np.float32(0.125))]), SINGLES)
+def chained(chain, x):
+    for stage in chain.stages:
+        stage.run(x)
+
+
+@case(IMAGE, 2.5, 1)
+def one_of_several(image, floor, main):
+    if math.floor(floor) > 2:
+        return np.zeros((1, 2), np.uint8), WINDOW[1:]
+    return image[main:, ::2], WINDOW[::-1]
 
 
 @case(SHORTS, 3, 0.5, np.int16(2))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -23,6 +22,8 @@ from lanewise.runtime.objects import format_of
 NumberKind = ScalarKind | FixedKind
 Order = Literal["C", "F"]
 Parts = npt.NDArray[Any]
+
+_WIDTH = 108
 
 
 class Number(NamedTuple):
@@ -70,18 +71,20 @@ def parts_of(value: Any, number: Number, order: Order = "C") -> Parts:
 
 def braced(parts: Parts, ctype: CType, indent: str = "") -> str:
     """An array's initializer. One zero stands for any number of them."""
-    listed = ", ".join(literal(part, ctype) for part in (parts.tolist() if any(parts.tobytes()) else [0])).replace(
-        " / ", "/"
+    items = (
+        [literal(part, ctype) for part in parts.tolist()] if np.frombuffer(parts.tobytes(), np.uint8).any() else ["0"]
     )
-    if len(listed) < 60:
-        return f"{{{listed}}}"
-    inner = indent + "    "
-    lines = textwrap.wrap(listed, 116, initial_indent=inner, subsequent_indent=inner, break_on_hyphens=False)
+    if sum(map(len, items)) + 2 * len(items) < 60:
+        return f"{{{', '.join(items)}}}"
+    per_line = max(1, _WIDTH // (max(map(len, items)) + 2))
+    lines = [f"{indent}    {', '.join(items[start : start + per_line])}," for start in range(0, len(items), per_line)]
     return "\n".join(["{", *lines, f"{indent}}}"])
 
 
 def literal(part: Any, ctype: CType) -> str:
-    return float_text(float(part), ctype) if ctype.is_float else integer_literal(int(part)).text
+    if ctype.is_float:
+        return float_text(float(part), ctype)
+    return str(int(part)) if abs(int(part)) < 1 << 31 else integer_literal(int(part)).text
 
 
 class Datum:

@@ -29,6 +29,8 @@ from lanewise.runtime.specialization import Specialization
 if TYPE_CHECKING:
     from lanewise.export import Request
 
+_MOST_ELEMENTS = 1 << 24
+
 
 class Outcome(NamedTuple):
     arguments: list[object]  # as the call has left them
@@ -40,9 +42,11 @@ class Outcome(NamedTuple):
 class Example:
     """Its arguments are dense copies, in which each field already has the type that the kernel would give it."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, calls_math: bool = False) -> None:
+        self.calls_math = calls_math
         self.definition: Definition = request.definition
         self.options = request.options
+        _refuse_too_much_data(request)
         self.arguments = copied(request.arguments)
         self.kinds: Sequence[Kind] = [kind_of(argument) for argument in self.arguments]
         self.translation = self._settled(overlapping=False)
@@ -52,7 +56,9 @@ class Example:
 
     def _settled(self, overlapping: bool) -> Translation:
         while True:
-            translation = translate(self.definition, self.arguments, self.kinds, overlapping=overlapping)
+            translation = translate(
+                self.definition, self.arguments, self.kinds, overlapping=overlapping, calls_math=self.calls_math
+            )
             refuse_the_unexportable(translation, self.definition, self.kinds)
             held = {(cell.instance, cell.field): cell.kind for cell in translation.cells}
             numbers = count()
@@ -114,6 +120,13 @@ class _Reference(Optimized):
         return False
 
 
+def _refuse_too_much_data(request: Request) -> None:
+    found = [value for pair in zip(request.arguments, request.kinds, strict=True) for value, _ in _memories(*pair)]
+    if (size := sum(value.size for value in found if isinstance(value, np.ndarray))) > _MOST_ELEMENTS:
+        limit = f"an export writes its arguments out as text, so they may have {_MOST_ELEMENTS:,} elements in all"
+        raise ValueError(f"{limit}, not {size:,}; give shorter arrays, since the code serves any length")
+
+
 def _never_called(*_: object) -> object:
     raise AssertionError("the code was compiled for these very arguments")
 
@@ -127,12 +140,16 @@ def _copy(value: Any, kind: Kind) -> object:
         dense = np.array(ndarray_of(value), order="F" if kind.layout == "F" else "C")
         return type(value)(value.spec, dense, value.declared) if isinstance(value, ArrayObject) else dense
     if isinstance(kind, TupleKind):
-        return tuple.__new__(type(value), map(_copy, value, kind.items))
+        return _like(value, map(_copy, value, kind.items))
     if isinstance(kind, RecordKind):
         value = copy.copy(value)
         for name, item in zip(kind.names, kind.items, strict=True):
             object.__setattr__(value, name, _copy(getattr(value, name), item))
     return value
+
+
+def _like(sequence: Any, items: Iterator[object]) -> object:
+    return list(items) if type(sequence) is list else tuple.__new__(type(sequence), items)
 
 
 def ndarray_of(array: Any) -> np.ndarray[Any, Any]:
@@ -157,7 +174,7 @@ def _holding(value: Any, kind: Kind, held: dict[tuple[int, str], Kind], numbers:
 
 def _converted(value: Any, kind: Kind) -> object:
     if isinstance(kind, TupleKind):
-        return tuple.__new__(type(value), map(_converted, value, kind.items))
+        return _like(value, map(_converted, value, kind.items))
     return kind.cls(value) if isinstance(kind, ScalarKind) else value
 
 

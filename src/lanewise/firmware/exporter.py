@@ -10,6 +10,7 @@ from lanewise.firmware import objects
 from lanewise.firmware.example import Example
 from lanewise.firmware.header import Statuses, header
 from lanewise.firmware.interface import Interface
+from lanewise.firmware.modules import module_code
 from lanewise.firmware.results import Results
 from lanewise.firmware.self_test import self_test
 from lanewise.firmware.source import prepare_source, source
@@ -20,7 +21,7 @@ _EXACT_FUNCTIONS = ("ldexp", "ldexpf")
 
 
 def export_kernel(request: Request, target: str) -> Files:
-    name, example = c_name(request), Example(request)
+    name, example = c_name(request), Example(request, calls_math=target == "c")
     processor = None if target == "c" else objects.processor_for(target)
     interface = Interface(name, example, processor.size_bits if processor else 64)
     results = Results(interface)
@@ -44,7 +45,7 @@ def export_kernel(request: Request, target: str) -> Files:
 def export_module(module: Module, name: str, target: str) -> Files:
     if target == "c":
         raise ValueError("C is written from kernels only: LLVM text doesn't say what its pointers point to")
-    return {f"{name}.o": objects.module_code(module, objects.processor_for(target))}
+    return {f"{name}.o": module_code(module, objects.processor_for(target))}
 
 
 def c_name(request: Request) -> str:
@@ -52,8 +53,8 @@ def c_name(request: Request) -> str:
     *outer, _ = request.definition.function.__qualname__.split(".")
     if outer and outer[-1] != "<locals>":
         owner = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", outer[-1].strip("_")).lower()
-        return external_name(identifier(f"{owner}_{request.definition.function.__name__.strip('_')}"))
-    return external_name(request.name)
+        return external_name(identifier(f"{owner}_{request.definition.function.__name__.strip('_')}"), "kernel")
+    return external_name(request.name, "kernel")
 
 
 def _is_exact(instr: Instr) -> bool:

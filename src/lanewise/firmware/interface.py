@@ -13,7 +13,8 @@ from typing import Any, Literal, NamedTuple
 
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.backends.c.expressions import BOOL, CType
-from lanewise.backends.c.names import Names
+from lanewise.backends.c.names import Names, external_name
+from lanewise.backends.c.operations import called_names
 from lanewise.backends.llvm.frame import WORD, words_for
 from lanewise.backends.refusal import unsupported
 from lanewise.firmware.data import Datum, NumberKind, Struct, data_in, number_for
@@ -49,7 +50,7 @@ class Interface:
         self.function = translation.function
         self.size_type = CType("size_t", integer(size_bits), False)
         self.extent_limit = EXTENT_LIMIT if size_bits == 64 else SHORT_EXTENT_LIMIT
-        self.names = Names([name])
+        self.names = Names([name, *called_names(self.function)])
         self.parameters: list[Parameter] = []
         self.data: list[Datum] = []
         self.tables: list[tuple[Datum, object]] = []
@@ -126,7 +127,7 @@ class Interface:
         self.parameters.insert(position, self.parameters.pop())
 
     def _add_table(self, name: str, kind: ArrayKind, value: object) -> None:
-        datum = self._fixed_array(self.names.claim(name), kind, value, ())
+        datum = self._fixed_array(self.names.claim(external_name(name, "table")), kind, value, ())
         for instr in self.function.instructions() if datum.is_written else ():
             if instr.op.writes and (address := address_of(instr)) and datum.root in underlying_objects(address):
                 cause = f"`{name}` would be a constant table, but this line stores to it"

@@ -21,7 +21,6 @@ from lanewise.optimizer import optimize
 from lanewise.runtime.processor import check_known, chosen_model
 from lanewise.targets.cpu import target_for
 from lanewise.transforms.dce import eliminate_dead_code
-from lanewise.transforms.inlining import callees_first
 from lanewise.vectorizer.driver import Options, vectorize
 
 
@@ -70,17 +69,6 @@ def object_code(interface: Interface, statuses: Statuses, processor: Processor) 
     del module.functions[function.name]
     function.name = interface.name
     module.add(function)
-    return processor.machine.object_code(print_module(module))
-
-
-def module_code(module: Module, processor: Processor) -> bytes:
-    """For LLVM text, whose functions keep their signatures."""
-    for function in callees_first([function for function in module.functions.values() if function.blocks]):
-        if not function.verbatim:
-            optimize_for(function, processor, simd=True)
-        for name in ('"target-cpu"', '"target-features"', '"tune-cpu"'):
-            function.attributes.pop(name, None)
-    lower(module, [], target_for(*processor.machine))
     return processor.machine.object_code(print_module(module))
 
 

@@ -7,6 +7,7 @@ from lanewise.backends.c.expressions import CType
 from lanewise.backends.c.memory import divided, element_offset, is_product
 from lanewise.backends.refusal import unsupported
 from lanewise.firmware.buffers import replace_allocations
+from lanewise.firmware.copies import return_a_copy
 from lanewise.firmware.data import Datum, Number, number_for
 from lanewise.firmware.interface import Interface, item_names, scatter
 from lanewise.firmware.length_checks import merge_length_checks
@@ -15,7 +16,7 @@ from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
-from lanewise.ir.values import Argument, Null, Poison, Value
+from lanewise.ir.values import Argument, GlobalVariable, Null, Poison, Value
 from lanewise.numeric.kinds import BOOL, ArrayKind, FixedKind, Kind, OptionalKind, ScalarKind, TupleKind
 from lanewise.optimizer import tidy
 from lanewise.transforms.legalize.terms import Terms
@@ -59,7 +60,7 @@ class Results:
         merge_length_checks(interface.function)
 
         self.arrays = [array for array in self._arrays if array.stores]
-        roots = [_root(array.stores[0]) for array in self.arrays]
+        roots = [self._root(array) for array in self.arrays]
         homes = replace_allocations(
             interface, {root: each.number for root, each in zip(roots, self.arrays, strict=True)}
         )
@@ -69,11 +70,29 @@ class Results:
             datum.name = interface.names.claim(datum.name)
             interface.add_pointer("output", datum, note)
         for root, array in zip(roots, self.arrays, strict=True):
-            if root not in homes or any(homes[root] is table for table, _ in interface.tables):
-                raise unsupported(array.stores[0], "an export can't return one of its own tables", "return a copy")
             array.home = homes[root]
             self._describe(array)
         interface.list_arguments()
+
+    def _root(self, array: ReturnedArray) -> Value:
+        """The argument or the allocation that it lies in."""
+        base = address = array.stores[0].operands[0]
+        while isinstance(base, Instr) and base.op is ops.ELEMENT:
+            base = base.operands[0]
+        sources = underlying_objects(address)
+        roots = [root for root in sources if not isinstance(root, Null | Poison)]
+        is_direct = base in sources or (
+            isinstance(base, Instr)
+            and base.op is not ops.GEP
+            and all(each in sources for each in base.operands if each.type is PTR)
+        )
+        is_table = any(table.root in roots for table, _ in self.interface.tables)
+        if len(roots) == 1 and is_direct and not is_table and not isinstance(roots[0], GlobalVariable):
+            return roots[0]
+        if any(flag.path == array.path[: len(flag.path)] for flag in self.flags):
+            cause = "an export can't return either None or an array whose place in memory depends on the path taken"
+            raise unsupported(array.stores[0], cause, "return an empty array in place of None")
+        return return_a_copy(array.stores, array.number)
 
     def _collect(self, name: str, kind: Kind, path: Path) -> None:
         if isinstance(kind, TupleKind):
@@ -101,13 +120,18 @@ class Results:
         code = Terms.ahead_of(stores[0].block.terminator)
         if home.number.ctype.type is not array.number.ctype.type or size % home.number.size:
             raise unsupported(stores[0], "an export can't return an array as one of another type", "return a copy")
-        start = _offset(code, address, size, stores[0])
+        start = _offset(code, address, size)
         is_dense = all(is_product(strides[axis], size, extents[axis + 1 :]) for axis in range(array.ndim))
         unsigned = self.interface.size_type
-        where = f"{array.name} lies in {home.text}"
         if array.ndim and (extents != home.extents or not is_dense or start is not i64(0)):
             label = "length" if array.ndim == 1 else "shape"
-            array.shape = self._output(code, f"{array.name}_{label}", unsigned, extents, f"{where}; set to its {label}")
+            array.shape = self._output(
+                code,
+                f"{array.name}_{label}",
+                unsigned,
+                extents,
+                f"set to the {label} of what is returned in {home.text}",
+            )
         if start is not i64(0):
             array.start = self._output(code, f"{array.name}_start", unsigned, [start], "set to its first item's index")
         if not is_dense:
@@ -126,23 +150,7 @@ class Results:
         return datum
 
 
-def _root(store: Instr) -> Value:
-    roots = [root for root in underlying_objects(store.operands[0]) if not isinstance(root, Null | Poison)]
-    if len(roots) != 1:
-        raise _depends_on_path(store)
-    return roots[0]
-
-
-def _depends_on_path(store: Instr) -> Exception:
-    cause = "an export can't return an array whose place in memory depends on the path taken"
-    return unsupported(store, cause, "return a copy of it, from one `return`")
-
-
-def _offset(code: Terms, address: Value, size: int, store: Instr) -> Value:
-    if not isinstance(address, Instr):
-        return i64(0)
-    if address.op is ops.ELEMENT:
-        return element_offset(code, address, _offset(code, address.operands[0], size, store), size)
-    if any(isinstance(each, Instr) and each.type is PTR for each in address.operands) or address.op is ops.GEP:
-        raise _depends_on_path(store)
+def _offset(code: Terms, address: Value, size: int) -> Value:
+    if isinstance(address, Instr) and address.op is ops.ELEMENT:
+        return element_offset(code, address, _offset(code, address.operands[0], size), size)
     return i64(0)

@@ -10,7 +10,7 @@ from lanewise.backends.c.names import Names
 from lanewise.firmware.data import Datum, Number, Parts, Struct, at, braced, literal, parts_of
 from lanewise.firmware.example import Outcome
 from lanewise.firmware.header import Statuses, banner, initial_name, struct_name
-from lanewise.firmware.interface import Interface, Parameter
+from lanewise.firmware.interface import Parameter
 from lanewise.firmware.results import Results, ReturnedArray
 
 _REPORTING = """\
@@ -34,24 +34,25 @@ _TOLERANCES = {32: 1e-4, 64: 1e-12}
 
 
 def self_test(results: Results, statuses: Statuses, outcome: Outcome, is_exact: bool) -> str:
-    return _Writer(results.interface, outcome, is_exact).program(results, statuses)
+    return _Writer(results, outcome, is_exact).program(statuses)
 
 
 class _Writer:
-    def __init__(self, interface: Interface, outcome: Outcome, is_exact: bool) -> None:
-        self.interface = interface
+    def __init__(self, results: Results, outcome: Outcome, is_exact: bool) -> None:
+        self.results = results
+        self.interface = results.interface
         self.outcome = outcome
         self.is_exact = is_exact
-        self.names = Names(interface.names.taken)
+        self.names = Names(self.interface.names.taken)
         self.counter = self.names.claim("n")
         self.definitions: list[str] = []
         self.comparisons: list[str] = []
 
-    def program(self, results: Results, statuses: Statuses) -> str:
+    def program(self, statuses: Statuses) -> str:
         interface, outcome = self.interface, self.outcome
         call = f"{interface.name}({', '.join(map(self._argument, interface.parameters))})"
         if outcome.exception is None:
-            self._compare_results(results)
+            self._compare_results(self.results)
         status = statuses.name(type(outcome.exception).__name__ if outcome.exception else "")
         body = [*self.definitions, "", f'if ({call} != {status}) return lw_fail("the status", 0);', *self.comparisons]
         body += [f'LW_SAY("{interface.name}: passed\\n");', "return 0;"]
@@ -85,7 +86,9 @@ class _Writer:
         return name if subject.is_array else f"&{name}"
 
     def _capacity(self, buffer: Datum) -> int:
-        return self.outcome.allocated.get(self.interface.allocated_at[buffer], 0) // buffer.number.size
+        made = self.outcome.allocated.get(self.interface.allocated_at[buffer], 0) // buffer.number.size
+        copied = [at(array.path, self.outcome.result) for array in self.results.arrays if array.home is buffer]
+        return max([made, *(array.size for array in copied if array is not None)])
 
     def _compare_if_written(self, datum: Datum) -> None:
         if datum.is_written:

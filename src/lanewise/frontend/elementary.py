@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.scalars import Scalar, constant, number
+from lanewise.frontend.values import Known
 from lanewise.ir import values as ir
 from lanewise.library.catalog import MODULE_OF, math_function
 from lanewise.numeric.kinds import FLOAT32, FLOAT64
@@ -17,7 +16,8 @@ def elementary(e: Emitter, name: str, *operands: ir.Value) -> ir.Value:
     if name not in MODULE_OF:
         function = e.module.declare(name if type.bits == 64 else name + "f", type, [type] * len(operands), pure=True)
         return e.call(type, function, *operands)
-    import_module("lanewise.frontend.builtins.primitives")  # registers their handlers
+    from lanewise.frontend.builtins.primitives import out_of_line  # the import also registers their handlers
+
     kind = FLOAT64 if type.bits == 64 else FLOAT32
     arguments = [Scalar(kind, operand) for operand in operands]
     if name == "pow" and isinstance(exponent := operands[1], ir.ConstFloat):
@@ -25,4 +25,6 @@ def elementary(e: Emitter, name: str, *operands: ir.Value) -> ir.Value:
 
         if is_simple_exponent(exponent.value):
             return number(e, e.inline(simple_power, arguments[0], constant(exponent.value))).ir
+    if e.calls_math:
+        return out_of_line(e, Known(math_function(name)), *arguments).ir
     return number(e, e.inline(math_function(name), *arguments)).ir

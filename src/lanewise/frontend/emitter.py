@@ -46,6 +46,7 @@ class Emitter(Builder):
         *("branch_weights", "float_flags", "has_fma", "has_numpy", "in_library", "module", "node", "syntax"),
         *(
             "callers",
+            "calls_math",
             "eager",
             "lists",
             "loops",
@@ -62,6 +63,7 @@ class Emitter(Builder):
         super().__init__(block)
         self.module = module
         self.has_fma = has_fma
+        self.calls_math = False  # whether exp, sin and their like stay functions, for the reader of the code
         self.has_numpy = False  # whether the code can call NumPy's own routines
         self.float_flags = 0  # what `fastmath` allows here
         self.in_library = False  # while true, errors and locations point at the user's call

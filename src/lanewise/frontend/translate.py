@@ -49,6 +49,7 @@ def translate(
     overlapping: bool = False,
     has_fma: bool = False,
     has_numpy: bool = False,
+    calls_math: bool = False,
     observer: Observer | None = None,
 ) -> Translation:
     """There is a kind for each parameter, in the order of the code object's variables.
@@ -64,7 +65,7 @@ def translate(
     while True:
         translator = Translator(syntax, variable, overlapping, has_fma)
         translator.eager, translator.has_numpy, translator.observer = eager, has_numpy, observer
-        translator.lists, translator.signature.lessons = lists, lessons
+        translator.lists, translator.signature.lessons, translator.calls_math = lists, lessons, calls_math
         try:
             return translator.translate(definition, kinds)
         except TranslateAgain:

@@ -14,7 +14,7 @@ _KEYWORDS = """
 """
 _MACROS = """
     NULL EOF NAN INFINITY BUFSIZ MAXFLOAT offsetof stdin stdout stderr errno math_errhandling linux unix i386
-    isnan isinf isfinite isnormal signbit fpclassify isunordered islessgreater isless isgreater
+    main printf isnan isinf isfinite isnormal signbit fpclassify isunordered islessgreater isless isgreater
 """
 # Each of these has a twin that ends in f, and one that ends in l.
 _MATH = """
@@ -24,8 +24,8 @@ _MATH = """
     sinh sqrt tan tanh tgamma trunc y0 y1 yn
 """
 _LIBRARY = """
-    abort abs bsearch calloc clock div exit ffs fopen fread free fwrite getc gets index isalpha isdigit labs llabs main
-    malloc memchr memcmp memcpy memmove memset printf putc putchar puts qsort raise rand random read realloc remove
+    abort abs bsearch calloc clock div exit ffs fopen fread free fwrite getc gets index isalpha isdigit labs llabs
+    malloc memchr memcmp memcpy memmove memset putc putchar puts qsort raise rand random read realloc remove
     rename rewind scanf signal srand strcat strchr strcmp strcpy strlen system time tolower toupper write
 """
 _RESERVED_PATTERN = r"(lw|LW|M|FP|FLT|DBL|LDBL|HUGE|MATH|SEEK)_.*|.*_(t|MAX|MIN|C|BIT|WIDTH)"
@@ -35,9 +35,9 @@ def is_math_function(name: str) -> bool:
     return name in _MATH.split() or (name[-1:] in ("f", "l") and name[:-1] in _MATH.split())
 
 
-def external_name(name: str) -> str:
-    """For a function, which must also differ from those of C's library."""
-    return f"{name}_kernel" if is_math_function(name) or name in _LIBRARY.split() or _is_reserved(name) else name
+def external_name(name: str, suffix: str) -> str:
+    """For a function or a table, which must also differ from the functions of C's library."""
+    return f"{name}_{suffix}" if is_math_function(name) or name in _LIBRARY.split() or _is_reserved(name) else name
 
 
 def routine_name(name: str) -> str:
@@ -57,8 +57,10 @@ class Names:
 
     def claim(self, wanted: str) -> str:
         plain = re.sub(r"[^A-Za-z0-9]+", "_", wanted).strip("_")
-        if not plain[:1].isalpha() or _is_reserved(plain):
-            plain = f"v_{plain}_" if _is_reserved(f"{plain}_") or not plain[:1].isalpha() else f"{plain}_"
+        if not plain[:1].isalpha():
+            plain = f"v{plain}"
+        if _is_reserved(plain):
+            plain = f"v_{plain}_" if _is_reserved(f"{plain}_") else f"{plain}_"
         separator = "_" if plain[-1].isdigit() else ""
         candidates = chain([plain], (f"{plain}{separator}{number}" for number in count(2)))
         name = next(name for name in candidates if name not in self.taken)

@@ -64,6 +64,12 @@ _OPPOSITES = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"
 NATIVE = (*_EXTREMES, ops.ABS, ops.SREM, *_MATH)
 
 
+def called_names(function: Function) -> list[str]:
+    """Those of C's library that its text may call, and that its parameters must therefore not hide."""
+    callees = [instr.callee.name for instr in function.instructions() if instr.callee]
+    return [*callees, *(name + suffix for name in _MATH.values() for suffix in ("", "f"))]
+
+
 class Operations:
     def __init__(self, support: Support) -> None:
         self.support = support

@@ -15,6 +15,10 @@ class Machine(NamedTuple):
     cpu: str
     features: str = ""  # as LLVM lists them: "+avx2,-avx512f"
 
+    @property
+    def data_layout(self) -> str:
+        return str(_generator(self).target_data)
+
     def object_code(self, text: str) -> bytes:
         with self._parsed(text) as module:
             return bytes(_generator(self).emit_object(module))
@@ -28,7 +32,7 @@ class Machine(NamedTuple):
         # A context never frees its types and constants, so each module gets its own.
         with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
             module.triple = self.triple
-            module.data_layout = str(_generator(self).target_data)
+            module.data_layout = self.data_layout
             module.verify()  # the code generator would abort the process on malformed IR
             yield module
 

@@ -83,7 +83,7 @@ def _table_word(e: Emitter, table: Tuple, index: Scalar) -> Value:
 
 
 @implements(primitives.out_of_line)
-def _out_of_line(e: Emitter, callee: Known, *arguments: Scalar) -> Value:
+def out_of_line(e: Emitter, callee: Known, *arguments: Scalar) -> Scalar:
     assert isinstance(callee.value, FunctionType)
     result = arguments[0]
     name = f"lanewise.{callee.value.__name__.lstrip('_')}.{result.kind}"
