@@ -73,6 +73,14 @@ def view(e: Emitter, array: Array, indices: Sequence[Value]) -> Array:
     return Array(array.element, array.memory, [*axes, *array.axes[position:]], origin)
 
 
+def stretch_of(e: Emitter, array: Array, axis: int, start: Scalar, length: Scalar) -> Array:
+    """A slice along one axis that is known to lie inside the array."""
+    origin, axes = list(array.origin), list(array.axes)
+    advance(e, origin, axes[axis], start)
+    axes[axis] = Axis(integers.bounded(length, 0, axes[axis].extent.high), axes[axis].source, axes[axis].step)
+    return Array(array.element, array.memory, axes, origin)
+
+
 def _parts(e: Emitter, index: Value) -> list[Value]:
     parts = index.items if isinstance(index, Tuple) and index.cls is not list else (index,)
     parts = tuple(part.as_array(e) for part in parts)

@@ -29,13 +29,18 @@ def flat(e: Emitter, array: ArrayLike) -> ArrayLike:
     return _dense_view(e, source, [_flat_size(e, source)])
 
 
-def ravel(e: Emitter, array: Array) -> Value:
-    size = _flat_size(e, array)
+def is_contiguous(e: Emitter, array: Array) -> ir.Value:
+    """In C order."""
     contiguous: ir.Value = ir.TRUE
     if array.layout != "C":
         wanted = dense_strides(e, array.shape, array.element.kind.itemsize, "C")
         for extent, own, dense in zip(array.shape, array.strides(e), wanted, strict=True):
             contiguous = e.both(contiguous, e.either(is_equal(e, extent, 1), compared(e, "eq", own, dense)))
+    return contiguous
+
+
+def ravel(e: Emitter, array: Array) -> Value:
+    size, contiguous = _flat_size(e, array), is_contiguous(e, array)
     return either_way(
         e, contiguous, lambda: _dense_view(e, array, [size]), lambda: _dense_view(e, copied(e, array), [size])
     )
@@ -50,7 +55,7 @@ def reshape(e: Emitter, array: Array, wanted: Sequence[Scalar]) -> Value:
     old = list(zip(array.shape, array.strides(e), old_spans, strict=True))
 
     def view() -> Value:
-        return _view(e, array, shape, [_stride_at(e, old, span) for span in new_spans], "strided")
+        return laid_over(e, array, shape, [_stride_at(e, old, span) for span in new_spans], "strided")
 
     return either_way(e, _can_view(e, old, new_spans), view, lambda: _dense_view(e, copied(e, array), shape))
 
@@ -109,10 +114,10 @@ def _stride_at(e: Emitter, old: list[tuple[Scalar, Scalar, Scalar]], new_span: S
 
 
 def _dense_view(e: Emitter, array: Array, shape: Sequence[Scalar]) -> Array:
-    return _view(e, array, shape, dense_strides(e, shape, array.element.kind.itemsize, "C"), "C")
+    return laid_over(e, array, shape, dense_strides(e, shape, array.element.kind.itemsize, "C"), "C")
 
 
-def _view(e: Emitter, array: Array, shape: Sequence[Scalar], strides: Sequence[Scalar], layout: Layout) -> Array:
+def laid_over(e: Emitter, array: Array, shape: Sequence[Scalar], strides: Sequence[Scalar], layout: Layout) -> Array:
     old = array.memory
     memory = Memory(array.first_address(e), shape, strides, layout, old.owner, old.writable, old.disjoint)
     return Array(array.element, memory)

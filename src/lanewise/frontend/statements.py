@@ -247,7 +247,7 @@ def _site(frame: Frame, cls: Value, arguments: list[Value]) -> tuple[Site, list[
         raise e.error(f"{cls.describe()} isn't an exception class", fix='write raise ValueError("...")')
     name = cls.value.__name__
     is_builtin = getattr(builtins, name, None) is cls.value
-    if not is_builtin and cls.path is None:
+    if not is_builtin and cls.path is None and not e.in_library:
         raise e.error(f"a kernel can't raise {name} by way of its module", fix=f"import {name} by name")
     message = arguments[0] if len(arguments) == 1 else Tuple(arguments) if arguments else Known("")
     template, values = text_of(e, message).template(e)

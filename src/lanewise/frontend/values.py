@@ -214,6 +214,10 @@ NONE = Known(None)
 Handler = Callable[..., Value]
 
 
+class WrongArguments(Exception):
+    """What a handler that binds arguments on behalf of another raises in place of a TypeError."""
+
+
 class Method(Value):
     """A function that the front end implements, with its first arguments if they are bound."""
 
@@ -230,6 +234,8 @@ class Method(Value):
     def call(self, e: Emitter, arguments: list[Value], keywords: dict[str, Value]) -> Value:
         try:
             return self.handler(e, *self.bound, *arguments, **keywords)
+        except WrongArguments:
+            pass
         except TypeError as error:
             if error.__traceback__ is not None and error.__traceback__.tb_next is not None:
                 raise  # it came from inside the handler, not from binding its parameters

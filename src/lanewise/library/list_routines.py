@@ -92,7 +92,7 @@ def sort(items: list[Item], *, key: Callable[[Item], Item] | None = None, revers
     before = copy(items)
     keys = before if key is None else [key(item) for item in items]
     order = np.arange(len(items)).copy()  # in the library, only a copy is sure to be in memory
-    merge_sort(order, lambda i, j: keys[j] < keys[i] if reverse else keys[i] < keys[j])
+    merge_sort(order, lambda i, j: np.bool_(keys[j] < keys[i] if reverse else keys[i] < keys[j]))
     for position in range(len(items)):
         items[position] = before[order[position]]
 

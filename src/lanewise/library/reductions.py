@@ -205,3 +205,11 @@ def vector_norm(a: Array, number: type, add_up: Callable[[Array, type], Number],
     if order == -np.inf:
         return np.min(a)
     return add_up(a ** number(order), number) ** number(1 / order)
+
+
+def matrix_norm(a: Array, order: float) -> Number:
+    """The greatest or least sum of the magnitudes `a` along a column, for an order of 1, or else along a row."""
+    sums = np.sum(a, 0 if abs(order) == 1 else 1)
+    if order < 0:
+        return np.min(sums)
+    return np.max(sums) if len(sums) else sums.dtype.type(0)

@@ -90,9 +90,26 @@ def unique(items: Array) -> Array:
     return items[:count]
 
 
+def occurrences(items: Array, values: Array) -> tuple[Array, Array, Array]:
+    """Where each of the unique `values` first occurs among the items, which of them each item is, and their counts."""
+    inverse = np.searchsorted(values, items)
+    firsts, counts = np.empty(len(values), np.int64), np.zeros(len(values), np.int64)
+    for i in range(len(items) - 1, -1, -1):
+        firsts[inverse[i]] = i
+        counts[inverse[i]] += 1
+    return firsts, inverse, counts
+
+
+def without_nans(items: Array) -> Array:
+    """Of sorted items."""
+    count = len(items)
+    while count > 0 and items[count - 1] != items[count - 1]:
+        count -= 1
+    return items[:count]
+
+
 def median(items: Array, number: type) -> Number:
-    """Sorts `items` in place."""
-    items.sort()
+    """Of sorted items."""
     count = len(items)
     if count == 0 or items[count - 1] != items[count - 1]:
         return number(np.nan)
@@ -100,11 +117,13 @@ def median(items: Array, number: type) -> Number:
     return middle if count & 1 else (number(items[(count >> 1) - 1]) + middle) / 2
 
 
-def quantile(items: Array, share: float, number: type) -> Number:
+def quantile(items: Array, share: float, number: type, may_be_empty: bool) -> Number:
     """Of sorted items, by NumPy's linear method, which interpolates from the nearer one."""
     if not 0 <= share <= 1:
         raise ValueError("Quantiles must be in the range [0, 1]")
     last = len(items) - 1
+    if last < 0 and may_be_empty:
+        return number(np.nan)
     if last < 0:
         raise IndexError("a quantile of an empty array")
     position = last * float(share)
@@ -115,13 +134,17 @@ def quantile(items: Array, share: float, number: type) -> Number:
     return number(low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part))
 
 
-def interpolate(at: Number, knots: Array, heights: Array) -> np.float64:
+def interpolate(at: Number, knots: Array, heights: Array, below: float | None, above: float | None) -> np.float64:
     x, last = np.float64(at), len(knots) - 1
+    if below is not None and x < knots[0]:
+        return np.float64(below)
+    if above is not None and x > knots[last]:
+        return np.float64(above)
     left = insertion_point(knots, x, True) - 1
     if x != x and last > 0:
         return x
     if left < 0 or left == last or knots[left] == x:
-        return np.float64(heights[max(left, 0)])
+        return np.float64(heights[np.maximum(left, 0)])
     x0, x1 = np.float64(knots[left]), np.float64(knots[left + 1])
     y0, y1 = np.float64(heights[left]), np.float64(heights[left + 1])
     slope = (y1 - y0) / (x1 - x0)
@@ -147,5 +170,21 @@ def bincount(x: Array, weights: Array | None, length: int) -> Array:
         length = max(length, int(np.max(x)) + 1)
     counts: Array = np.zeros(length, np.int64 if weights is None else np.float64)
     for i in range(len(x)):
-        counts[x[i]] += 1 if weights is None else weights[i]
+        counts[np.int64(x[i])] += 1 if weights is None else weights[i]
     return counts
+
+
+def repeated_positions(counts: Array, length: int) -> Array:
+    """Each position up to `length`, as often as its count says. A single count goes for all."""
+    each = np.broadcast_to(counts, length)
+    if np.any(each < 0):
+        raise ValueError("repeats may not contain negative values.")
+    total = 0
+    for count in each:
+        total += int(count)
+    positions, filled = np.empty(total, np.int64), np.int64(0)
+    for position in range(length):
+        for _ in range(int(each[position])):
+            positions[filled] = position
+            filled += 1
+    return positions

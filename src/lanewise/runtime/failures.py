@@ -14,13 +14,15 @@ import numpy as np
 from lanewise.backends.llvm.frame import VALUES_OFFSET, WORD, Failure, words_for
 from lanewise.numeric.bits import to_signed, to_unsigned
 
+_OF_NUMPY = {"AxisError": np.exceptions.AxisError, "LinAlgError": np.linalg.LinAlgError}
 _NO_COLUMNS = b"\xe8\x00"  # a line table that puts the first instruction on the first line, so nothing is underlined
 
 
 def exception_for(failure: Failure, frame: int) -> BaseException:
     """For a check of ours, whose message also says where it failed."""
     place = f" (in {failure.function} at {failure.file}, line {failure.line})" if failure.line else ""
-    return _at_source(failure, getattr(builtins, failure.exception)(_message(failure, frame) + place))
+    make = _OF_NUMPY.get(failure.exception) or getattr(builtins, failure.exception)
+    return _at_source(failure, make(_message(failure, frame) + place))
 
 
 def user_exception_for(failure: Failure, frame: int, cls: type[BaseException] | None) -> BaseException:

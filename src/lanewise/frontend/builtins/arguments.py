@@ -2,32 +2,73 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+from numpy.exceptions import AxisError
 
 from lanewise.frontend.arrays import ArrayLike
 from lanewise.frontend.assignment import array_from
-from lanewise.frontend.builtins.table import AnyHandler, implements, method_of
+from lanewise.frontend.builtins.table import AnyHandler, attribute_of, implements, method_of
 from lanewise.frontend.emitter import Emitter
-from lanewise.frontend.scalars import Scalar
+from lanewise.frontend.integers import compared, is_equal
+from lanewise.frontend.joins import either_way
+from lanewise.frontend.scalars import Scalar, constant, convert, integer
 from lanewise.frontend.tuples import Tuple
-from lanewise.frontend.values import NONE, Value
+from lanewise.frontend.values import NONE, Handler, Method, Value, WrongArguments
 from lanewise.ir import values as ir
-from lanewise.numeric.kinds import Layout, ScalarKind, dtype_kind
+from lanewise.numeric.kinds import INT, Layout, ScalarKind, dtype_kind
+
+# NumPy's numbers have these methods of arrays.
+_OF_NUMBERS_TOO = ("sum", "prod", "mean", "min", "max", "any", "all", "round", "astype")
 
 
 def function_and_method(*names: str) -> Callable[[AnyHandler], AnyHandler]:
     """Register the handler of NumPy's functions of these names, and of the array methods that have them."""
 
     def register(handler: AnyHandler) -> AnyHandler:
+        general = partial(with_any_axis, handler)
         for name in names:
-            implements(getattr(np, name))(handler)
+            implements(getattr(np, name))(general)
             if hasattr(np.ndarray, name):
-                method_of(ArrayLike, name)(handler)
+                method_of(ArrayLike, name)(general)
+            if name in _OF_NUMBERS_TOO:
+                attribute_of(Scalar, name)(partial(_method_of_a_number, name, general))
         return handler
 
     return register
+
+
+def _method_of_a_number(name: str, handler: Handler, e: Emitter, x: Scalar) -> Value:
+    if x.kind.is_python:
+        raise e.error(f"a Python {x.kind} has no attribute '{name}'")
+    return Method(name, handler, x)
+
+
+def with_any_axis(handler: Handler, e: Emitter, *arguments: Value, **keywords: Value) -> Value:
+    """Where the axis of an array isn't known until run time, a call has a version for each."""
+    try:
+        call = inspect.signature(handler).bind(e, *arguments, **keywords)
+    except TypeError:
+        raise WrongArguments from None
+    axis, array = call.arguments.get("axis"), call.args[1]
+    if not (isinstance(axis, Scalar) and isinstance(array, ArrayLike)) or e.constant_of(axis) is not NotImplemented:
+        return handler(e, *arguments, **keywords)
+    chosen, rank = convert(e, integer(e, axis, "axis"), INT), len(array.shape)
+    exists = e.both(compared(e, "ge", chosen, constant(-rank)), compared(e, "lt", chosen, constant(rank)))
+    e.require(exists, AxisError, f"axis {{0}} is out of bounds for array of dimension {rank}", chosen.ir)
+
+    def version(k: int) -> Value:
+        call.arguments["axis"] = constant(k)
+        return handler(*call.args, **call.kwargs)
+
+    def from_axis(k: int) -> Value:
+        is_this = e.either(is_equal(e, chosen, k), is_equal(e, chosen, k - rank)) if k < rank - 1 else ir.TRUE
+        return either_way(e, is_this, partial(version, k), partial(from_axis, k + 1))
+
+    return from_axis(0)
 
 
 def array_argument(e: Emitter, value: Value) -> ArrayLike:
@@ -37,6 +78,13 @@ def array_argument(e: Emitter, value: Value) -> ArrayLike:
     if not isinstance(value, ArrayLike):
         raise e.error(f"expected an array, not {value.describe()}")
     return value
+
+
+def matrix_argument(e: Emitter, value: Value) -> ArrayLike:
+    array = array_argument(e, value)
+    if len(array.shape) != 2:
+        raise e.error(f"expected a 2-D array, not {array.describe()}")
+    return array
 
 
 def number_kind_of(e: Emitter, array: ArrayLike) -> ScalarKind:

@@ -45,6 +45,13 @@ def _dtype(e: Emitter, x: Scalar) -> Value:
     return Known(_of_numpy(e, x, "dtype").kind.dtype)
 
 
+attribute_of(Scalar, "shape")(lambda e, x: _of_numpy(e, x, "shape") and Tuple([]))
+attribute_of(Scalar, "ndim")(lambda e, x: _of_numpy(e, x, "ndim") and constant(0))
+attribute_of(Scalar, "size")(lambda e, x: _of_numpy(e, x, "size") and constant(1))
+attribute_of(Scalar, "itemsize")(lambda e, x: constant(_of_numpy(e, x, "itemsize").kind.itemsize))
+method_of(Scalar, "copy")(lambda e, x: _of_numpy(e, x, "copy"))
+
+
 @method_of(Scalar, "item")
 def _item(e: Emitter, x: Scalar) -> Value:
     return as_python(e, _of_numpy(e, x, "item"))

@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 
 from lanewise.frontend.allocation import allocate, fill
-from lanewise.frontend.arrays import Array, Element, NumberElement
+from lanewise.frontend.arrays import Array, ArrayLike, Element, NumberElement
+from lanewise.frontend.assignment import assign
 from lanewise.frontend.builtins.arguments import array_argument, dtype_argument, layout_argument
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.emitter import Emitter
@@ -20,7 +21,9 @@ from lanewise.numeric.kinds import Layout
 
 def _filled(e: Emitter, element: Element, shape: Value, layout: Layout, value: Value | None) -> Array:
     array = allocate(e, element, shape, value is ZERO, layout)
-    if value is not None and value is not ZERO:
+    if isinstance(value, ArrayLike | Tuple):
+        assign(e, array, array_argument(e, value))
+    elif value is not None and value is not ZERO:
         if isinstance(element, NumberElement) and isinstance(value, Scalar):
             # Unlike a store, this casts. Only a Python int is checked.
             value = convert(e, value if value.kind.cls is int else as_numpy(e, value), element.kind)
@@ -50,6 +53,8 @@ implements(np.ones_like)(partial(_new_like, ONE))
 
 @implements(np.full)
 def _full(e: Emitter, shape: Value, fill_value: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
+    if dtype is NONE and isinstance(fill_value, ArrayLike | Tuple):
+        return _filled(e, array_argument(e, fill_value).element, shape, layout_argument(e, order), fill_value)
     kind = as_numpy(e, number(e, fill_value)).kind if dtype is NONE else dtype_argument(e, dtype)
     return _filled(e, NumberElement(kind), shape, layout_argument(e, order), fill_value)
 

@@ -15,6 +15,7 @@ from lanewise.frontend.builtins.arguments import (
     constant_int,
     dtype_argument,
     flag,
+    function_and_method,
 )
 from lanewise.frontend.builtins.table import implements
 from lanewise.frontend.elementwise import Computed, load, mapped
@@ -139,12 +140,19 @@ def _allclose(e: Emitter, a: Value, b: Value, rtol: Value | None = None, atol: V
     return e.invoke(Known(bool), [e.invoke(Known(np.all), [_isclose(e, a, b, rtol, atol)], {})], {})
 
 
-@implements(np.diff)
-def _diff(e: Emitter, a: Value, n: Value = ONE, axis: Value = MINUS_ONE) -> Value:
+@function_and_method("diff")
+def _diff(
+    e: Emitter, a: Value, n: Value = ONE, axis: Value = MINUS_ONE, prepend: Value = NONE, append: Value = NONE
+) -> Value:
     array, order = array_argument(e, a), constant_int(e, n, "n")
     if not 0 <= order <= 16:
         raise e.error("in a kernel, np.diff() needs an order from 0 to 16")
     leading = [Slice()] * axis_argument(e, axis, len(array.shape))
+    if order and not prepend is append is NONE:
+        border = Tuple([ONE if k == len(leading) else extent for k, extent in enumerate(array.shape)])
+        given = (each for each in (prepend, array, append) if each is not NONE)
+        parts = [e.invoke(Known(np.full), [border, x], {}) if isinstance(x, Scalar) else x for x in given]
+        array = array_argument(e, e.invoke(Known(np.concatenate), [Tuple(parts), axis], {}))
     for _ in range(order):
         stored = array.in_memory(e)
         earlier = indexing.view(e, stored, [*leading, Slice(stop=MINUS_ONE)])

@@ -3,30 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from lanewise.frontend import integers, numpy_calls, operators, reshaping
-from lanewise.frontend.allocation import new_array
+from lanewise.frontend import numpy_calls, operators, reshaping
+from lanewise.frontend.allocation import allocate, new_array
 from lanewise.frontend.array_operators import ufunc_call
-from lanewise.frontend.arrays import ArrayLike, NumberElement
+from lanewise.frontend.arrays import Array, ArrayLike, NumberElement
+from lanewise.frontend.assignment import store_result
 from lanewise.frontend.builtins.arguments import (
     array_argument,
     axes_argument,
     function_and_method,
     number_kind_of,
+    with_any_axis,
 )
-from lanewise.frontend.builtins.numpy_reductions import float_accumulator, reduced
+from lanewise.frontend.builtins.numpy_reductions import float_accumulator, part, reduced
+from lanewise.frontend.builtins.numpy_views import diagonal
 from lanewise.frontend.builtins.table import implements
-from lanewise.frontend.elementwise import Computed, copied, load, mapped
-from lanewise.frontend.emitter import Emitter
-from lanewise.frontend.integers import compared
+from lanewise.frontend.elementwise import Computed, broadcast_shape, copied, copy_into, load, mapped
+from lanewise.frontend.emitter import Emitter, truth_constant
+from lanewise.frontend.integers import ZERO, chosen, compared, is_equal
 from lanewise.frontend.nests import for_each
 from lanewise.frontend.promotion import promoted
-from lanewise.frontend.scalars import Scalar, constant, convert, number
+from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
+from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.library import reductions
-from lanewise.numeric.kinds import FixedKind, ScalarKind
+from lanewise.numeric.kinds import INT, FixedKind, ScalarKind
 
 
 def _widened(e: Emitter, array: ArrayLike, kind: ScalarKind) -> ArrayLike:
@@ -35,13 +40,18 @@ def _widened(e: Emitter, array: ArrayLike, kind: ScalarKind) -> ArrayLike:
     return array_argument(e, mapped(e, lambda x: convert(e, number(e, x), kind), [array]))
 
 
-@implements(np.linalg.norm)
 def _norm(e: Emitter, x: Value, ord: Value = NONE, axis: Value = NONE, keepdims: Value = NONE) -> Value:
     array = array_argument(e, x)
     is_vector = len(axes_argument(e, axis, len(array.shape))) == 1
-    if ord is not NONE and not (isinstance(ord, Scalar) if is_vector else e.constant_of(ord) == "fro"):
-        raise e.error("in a kernel, np.linalg.norm() takes a number as `ord` for vectors, and 'fro' for matrices")
+    of_matrix = None if is_vector or ord is NONE else e.constant_of(ord)
+    by_lines = of_matrix in (1, -1, np.inf, -np.inf) and len(array.shape) == 2 and axis is keepdims is NONE
+    if ord is not NONE and not (isinstance(ord, Scalar) if is_vector else of_matrix == "fro" or by_lines):
+        raise e.error(
+            "in a kernel, np.linalg.norm() takes any number as `ord` for vectors; 'fro', 1 or inf for a matrix"
+        )
     magnitudes = array_argument(e, operators.unary(e, "abs", _widened(e, array, float_accumulator(e, array))))
+    if by_lines:
+        return e.inline(reductions.matrix_norm, magnitudes, ord)
     kind, order = number_kind_of(e, magnitudes), ord if isinstance(ord, Scalar) else constant(2)
 
     def whole(x: ArrayLike, add_up: Known) -> Value:
@@ -50,31 +60,23 @@ def _norm(e: Emitter, x: Value, ord: Value = NONE, axis: Value = NONE, keepdims:
     return reduced(e, magnitudes, axis, keepdims, magnitudes.element, whole)
 
 
+implements(np.linalg.norm)(partial(with_any_axis, _norm))
+
+
 @function_and_method("trace")
-def _trace(e: Emitter, a: Value) -> Value:
-    return e.invoke(Known(np.sum), [_diagonal(e, _matrix(e, a))], {})
+def _trace(e: Emitter, a: Value, offset: Value = ZERO) -> Value:
+    return e.invoke(Known(np.sum), [diagonal(e, a, offset)], {})
 
 
 @implements(np.diag)
-def _diag(e: Emitter, v: Value) -> Value:
+def _diag(e: Emitter, v: Value, k: Value = ZERO) -> Value:
     array = array_argument(e, v)
     if len(array.shape) != 1:
-        return copied(e, _diagonal(e, _matrix(e, array)))
-    result = new_array(e, array.element, array.shape * 2, zeroed=True)
-    for_each(e, array.shape, lambda at: result.store(e, at * 2, result.element.cast(e, array.load(e, at))))
+        return diagonal(e, array, k)
+    side = operators.binary(e, "+", array.shape[0], operators.unary(e, "abs", convert(e, integer(e, k, "k"), INT)))
+    result = allocate(e, array.element, Tuple([side, side]), zeroed=True)
+    copy_into(e, diagonal(e, result, k), array)
     return result
-
-
-def _matrix(e: Emitter, value: Value) -> ArrayLike:
-    array = array_argument(e, value)
-    if len(array.shape) != 2:
-        raise e.error(f"expected a 2-D array, not {array.describe()}")
-    return array
-
-
-def _diagonal(e: Emitter, matrix: ArrayLike) -> Computed:
-    shape = [integers.least(e, *matrix.shape)]
-    return Computed(e, matrix.element, shape, lambda at, is_regular: load(e, matrix, [*at, *at], is_regular), [matrix])
 
 
 @implements(np.matmul)
@@ -84,16 +86,36 @@ def _matmul(e: Emitter, a: Value, b: Value, /) -> Value:
         if isinstance(first.element.kind, FixedKind):
             return e.attribute(first, "dot").call(e, [second], {})
     ranks = len(left.shape), len(right.shape)
-    if not all(rank in (1, 2) for rank in ranks):
-        raise e.error(f"in a kernel, a product takes 1-D and 2-D arrays, not {left.describe()} and {right.describe()}")
+    if 0 in ranks:
+        raise e.error("`@` needs arrays of at least one dimension", fix="use * with a number")
     kind = promoted([number_kind_of(e, left), number_kind_of(e, right)])
-    inner, other = left.shape[-1], right.shape[0]
+    inner, other = left.shape[-1], right.shape[-min(ranks[1], 2)]
     message = "shapes not aligned: the inner axes have {0} and {1} elements"
     e.require(compared(e, "eq", inner, other), ValueError, message, inner.ir, other.ir)
     if ranks == (1, 1):
         return _product(e, left, right, kind)
     matrices = left.in_memory(e), right.in_memory(e)
+    if max(ranks) > 2:
+        return _stacked_products(e, *matrices, kind)
     return numpy_calls.matmul(e, *matrices, lambda: _product(e, *matrices, kind))
+
+
+def _stacked_products(e: Emitter, left: Array, right: Array, kind: ScalarKind) -> Value:
+    stack = broadcast_shape(e, [left.shape[:-2], right.shape[:-2]])
+    columns = right.shape[-1:] if len(right.shape) > 1 else []
+    result = new_array(e, NumberElement(kind), [*stack, *left.shape[-2:-1], *columns])
+
+    def matrix_at(array: Array, indices: list[Scalar]) -> ArrayLike:
+        extents = array.shape[:-2]
+        pairs = zip(extents, indices[len(indices) - len(extents) :], strict=True)
+        return part(e, array, [chosen(e, is_equal(e, extent, 1), ZERO, index) for extent, index in pairs])
+
+    def multiply(indices: list[Scalar]) -> None:
+        product = _matmul(e, matrix_at(left, indices), matrix_at(right, indices))
+        copy_into(e, part(e, result, indices).in_memory(e), array_argument(e, product))
+
+    for_each(e, stack, multiply)
+    return result
 
 
 def _product(e: Emitter, left: ArrayLike, right: ArrayLike, kind: ScalarKind) -> Value:
@@ -118,10 +140,19 @@ def _product(e: Emitter, left: ArrayLike, right: ArrayLike, kind: ScalarKind) ->
 
 
 @function_and_method("dot")
-def _dot(e: Emitter, a: Value, b: Value) -> Value:
-    if isinstance(a, Scalar) or isinstance(b, Scalar):
-        return operators.binary(e, "*", array_argument(e, a), array_argument(e, b))
-    return _matmul(e, a, b)
+def _dot(e: Emitter, a: Value, b: Value, out: Value = NONE) -> Value:
+    left, right = array_argument(e, a), array_argument(e, b)
+    if len(right.shape) > 2 and len(left.shape) > 1:
+        raise e.error("in a kernel, np.dot() takes at most a matrix on the right", fix="use @ for stacks of matrices")
+    result = _matmul(e, left, right) if left.shape and right.shape else operators.binary(e, "*", left, right)
+    if out is NONE:
+        return result
+    product, target = array_argument(e, result), array_argument(e, out).in_memory(e)
+    fits = operators.binary(e, "==", Tuple(product.shape), Tuple(target.shape)).truth(e)
+    fits = e.both(fits, truth_constant(product.element.kind == target.element.kind))
+    e.require(e.both(fits, reshaping.is_contiguous(e, target)), ValueError, "output array is not acceptable")
+    target.require_writable(e)
+    return store_result(e, target, product)
 
 
 @implements(np.vdot)

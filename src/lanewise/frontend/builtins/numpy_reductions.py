@@ -165,13 +165,13 @@ def _position(better: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, *, kee
 
 function_and_method("min", "amin")(partial(_extreme, reductions.extreme, min))
 function_and_method("max", "amax")(partial(_extreme, reductions.extreme, max))
-implements(np.nanmin)(partial(_extreme, reductions.nan_extreme, min))
-implements(np.nanmax)(partial(_extreme, reductions.nan_extreme, max))
+function_and_method("nanmin")(partial(_extreme, reductions.nan_extreme, min))
+function_and_method("nanmax")(partial(_extreme, reductions.nan_extreme, max))
 function_and_method("argmin")(partial(_position, np.less))
 function_and_method("argmax")(partial(_position, np.greater))
 
 
-@implements(np.nansum)
+@function_and_method("nansum")
 def _nansum(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
     numbers = mapped(e, partial(e.inline, reductions.zero_if_nan), [array_argument(e, a)])
     return _sum(e, numbers, axis, dtype, keepdims=keepdims)
@@ -187,22 +187,22 @@ def _moment(routine: Routine, e: Emitter, a: Value, axis: Value, dtype: Value, k
     return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
 
 
-@implements(np.nanmean)
+@function_and_method("nanmean")
 def _nanmean(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     return _moment(reductions.nan_mean, e, a, axis, NONE, keepdims)
 
 
-@implements(np.nanvar)
+@function_and_method("nanvar")
 def _nanvar(e: Emitter, a: Value, axis: Value = NONE, *, ddof: Value = ZERO, keepdims: Value = NONE) -> Value:
     return _moment(reductions.nan_variance, e, a, axis, NONE, keepdims, number(e, ddof))
 
 
-@implements(np.nanstd)
+@function_and_method("nanstd")
 def _nanstd(e: Emitter, a: Value, axis: Value = NONE, *, ddof: Value = ZERO, keepdims: Value = NONE) -> Value:
     return ufunc_call(e, np.sqrt, _nanvar(e, a, axis, ddof=ddof, keepdims=keepdims))
 
 
-@implements(np.ptp)
+@function_and_method("ptp")
 def _ptp(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     return operators.binary(
         e, "-", *(_extreme(reductions.extreme, pick, e, a, axis, keepdims=keepdims) for pick in (max, min))
@@ -223,7 +223,7 @@ function_and_method("any")(partial(_quantifier, True))
 function_and_method("all")(partial(_quantifier, False))
 
 
-@implements(np.count_nonzero)
+@function_and_method("count_nonzero")
 def _count_nonzero(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     element = NumberElement(INT64)
     return reduced(e, array_argument(e, a), axis, keepdims, element, lambda x, _: e.inline(reductions.count_nonzero, x))
@@ -266,3 +266,26 @@ def _scan(combine: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, dtype: Va
 
 function_and_method("cumsum")(partial(_scan, np.add))
 function_and_method("cumprod")(partial(_scan, np.multiply))
+
+
+def _along_first_axis(
+    function: Callable[..., object], e: Emitter, array: Value, axis: Value = ZERO, **options: Value
+) -> Value:
+    return e.invoke(Known(function), [array, axis], options)
+
+
+for _ufunc, _function in (
+    *((np.add, np.sum), (np.multiply, np.prod), (np.minimum, np.min), (np.maximum, np.max)),
+    *((np.logical_or, np.any), (np.logical_and, np.all)),
+):
+    implements(_ufunc.reduce)(partial(_along_first_axis, _function))
+implements(np.add.accumulate)(partial(_along_first_axis, np.cumsum))
+implements(np.multiply.accumulate)(partial(_along_first_axis, np.cumprod))
+
+
+def _running_extreme(pick: np.ufunc, e: Emitter, array: Value, axis: Value = ZERO) -> Value:
+    return _scan(pick, e, array, axis, Known(number_kind_of(e, array_argument(e, array)).cls))
+
+
+for _pick in (np.minimum, np.maximum, np.fmin, np.fmax):
+    implements(_pick.accumulate)(partial(_running_extreme, _pick))

@@ -86,7 +86,17 @@ def _round_number(e: Emitter, a: Value, decimals: Value) -> Value:
 
 
 @implements(np.clip)
-def _clip(e: Emitter, a: Value, a_min: Value = NONE, a_max: Value = NONE, out: Value = NONE) -> Value:
+def _clip(
+    e: Emitter,
+    a: Value,
+    a_min: Value = NONE,
+    a_max: Value = NONE,
+    out: Value = NONE,
+    *,
+    min: Value = NONE,
+    max: Value = NONE,
+) -> Value:
+    a_min, a_max = (min, max) if a_min is a_max is NONE else (a_min, a_max)
     return _into(e, out, mapped(e, partial(_clip_number, e), [a, a_min, a_max]))
 
 

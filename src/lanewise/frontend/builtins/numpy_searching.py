@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from lanewise.frontend.builtins.arguments import (
     flag,
     function_and_method,
     number_kind_of,
+    with_any_axis,
 )
 from lanewise.frontend.builtins.numpy_reductions import along, reduced
 from lanewise.frontend.builtins.table import implements, method_of
@@ -35,7 +37,6 @@ def _is_stable(e: Emitter, kind: Value, stable: Value) -> bool:
     return flag(e, stable, "stable") or e.constant_of(kind) in ("stable", "mergesort")
 
 
-@implements(np.sort)
 def _sort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
     result = copied(e, array_argument(e, a))
     if axis is NONE:
@@ -44,7 +45,6 @@ def _sort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, 
     return result
 
 
-@method_of(ArrayLike, "sort")
 def _sort_in_place(
     e: Emitter, a: ArrayLike, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE
 ) -> Value:
@@ -53,6 +53,10 @@ def _sort_in_place(
     _sort_lines(e, array, axis, _is_stable(e, kind, stable))
     e.note_store()
     return NONE
+
+
+implements(np.sort)(partial(with_any_axis, _sort))
+method_of(ArrayLike, "sort")(partial(with_any_axis, _sort_in_place))
 
 
 def _sort_lines(e: Emitter, array: Array, axis: Value, is_stable: bool) -> None:
@@ -95,8 +99,9 @@ implements(np.argpartition)(partial(_partitioned, _argsort))
 
 
 @function_and_method("searchsorted")
-def _searchsorted(e: Emitter, a: Value, v: Value, side: Value | None = None) -> Value:
-    haystack, name = array_argument(e, a).in_memory(e), "left" if side is None else e.constant_of(side)
+def _searchsorted(e: Emitter, a: Value, v: Value, side: Value | None = None, sorter: Value = NONE) -> Value:
+    ordered = a if sorter is NONE else e.invoke(Known(np.take), [a, sorter], {})
+    haystack, name = array_argument(e, ordered).in_memory(e), "left" if side is None else e.constant_of(side)
     if len(haystack.shape) != 1 or name not in ("left", "right"):
         raise e.error("np.searchsorted() takes a 1-D array, and the side 'left' or 'right'")
 
@@ -109,23 +114,38 @@ def _searchsorted(e: Emitter, a: Value, v: Value, side: Value | None = None) -> 
 
 
 @implements(np.unique)
-def _unique(e: Emitter, ar: Value) -> Value:
-    return e.inline(searching.unique, reshaping.flat(e, copied(e, array_argument(e, ar))))
+def _unique(
+    e: Emitter, ar: Value, return_index: Value = NONE, return_inverse: Value = NONE, return_counts: Value = NONE
+) -> Value:
+    wanted = [flag(e, each, "what np.unique() returns") for each in (return_index, return_inverse, return_counts)]
+    array = array_argument(e, ar)
+    values = e.inline(searching.unique, reshaping.flat(e, copied(e, array)))
+    if not any(wanted):
+        return values
+    found = e.inline(searching.occurrences, reshaping.flat(e, array), values)
+    assert isinstance(found, Tuple)
+    firsts, inverse, counts = found.items
+    inverse = reshaping.reshape(e, array_argument(e, inverse).in_memory(e), array.shape)
+    return Tuple([values, *compress((firsts, inverse, counts), wanted)])
 
 
-@implements(np.median)
-def _median(e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+def _sorted_items(e: Emitter, array: ArrayLike, skips_nans: bool) -> Value:
+    items = reshaping.flat(e, copied(e, array)).in_memory(e)
+    _sort_lines(e, items, ZERO, is_stable=False)
+    return e.inline(searching.without_nans, items) if skips_nans else items
+
+
+def _median(skips_nans: bool, e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     array = array_argument(e, a)
     kind = own if (own := number_kind_of(e, array)).is_float else FLOAT64
 
     def whole(x: ArrayLike, _: Known) -> Value:
-        return e.inline(searching.median, reshaping.flat(e, copied(e, x)), Known(kind.cls))
+        return e.inline(searching.median, _sorted_items(e, x, skips_nans), Known(kind.cls))
 
     return reduced(e, array, axis, keepdims, NumberElement(kind), whole)
 
 
-@implements(np.quantile)
-def _quantile(e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+def _quantile(skips_nans: bool, e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     array, shares = array_argument(e, a), q if isinstance(q, Scalar) else array_argument(e, q)
     given = shares.kind if isinstance(shares, Scalar) else number_kind_of(e, shares)
     kind = promoted([number_kind_of(e, array), given, FLOAT])
@@ -133,28 +153,33 @@ def _quantile(e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: V
         raise e.error("in a kernel, several quantiles at once are only taken of a whole array")
 
     def whole(x: ArrayLike, _: Known = NONE) -> Value:
-        items = reshaping.flat(e, copied(e, x)).in_memory(e)
-        _sort_lines(e, items, ZERO, is_stable=False)
-        return mapped(e, lambda share: e.inline(searching.quantile, items, share, Known(kind.cls)), [shares])
+        items, options = _sorted_items(e, x, skips_nans), (Known(kind.cls), constant(skips_nans))
+        return mapped(e, lambda share: e.inline(searching.quantile, items, share, *options), [shares])
 
     return reduced(e, array, axis, keepdims, NumberElement(kind), whole) if isinstance(q, Scalar) else whole(array)
 
 
-@implements(np.percentile)
-def _percentile(e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
+def _percentile(
+    skips_nans: bool, e: Emitter, a: Value, q: Value, axis: Value = NONE, *, keepdims: Value = NONE
+) -> Value:
     percents = q if isinstance(q, Scalar) else array_argument(e, q)
-    return _quantile(e, a, operators.binary(e, "/", percents, constant(100)), axis, keepdims=keepdims)
+    return _quantile(skips_nans, e, a, operators.binary(e, "/", percents, constant(100)), axis, keepdims=keepdims)
+
+
+for _name, _handler in (("median", _median), ("quantile", _quantile), ("percentile", _percentile)):
+    function_and_method(_name)(partial(_handler, False))
+    function_and_method("nan" + _name)(partial(_handler, True))
 
 
 @implements(np.interp)
-def _interp(e: Emitter, x: Value, xp: Value, fp: Value) -> Value:
+def _interp(e: Emitter, x: Value, xp: Value, fp: Value, left: Value = NONE, right: Value = NONE) -> Value:
     knots, heights = (array_argument(e, each).in_memory(e) for each in (xp, fp))
     if len(knots.shape) != 1 or len(heights.shape) != 1:
         raise e.error("np.interp() takes 1-D arrays of sample points and their values")
     e.require(compared(e, "eq", knots.shape[0], heights.shape[0]), ValueError, "fp and xp are not of the same length.")
     e.require(knots.shape[0].truth(e), ValueError, "array of sample points is empty")
     positions = array_argument(e, x) if isinstance(x, Tuple) else x
-    return mapped(e, lambda at: e.inline(searching.interpolate, at, knots, heights), [positions]).kept(e)
+    return mapped(e, lambda at: e.inline(searching.interpolate, at, knots, heights, left, right), [positions]).kept(e)
 
 
 @implements(np.extract)
@@ -205,7 +230,7 @@ def _argwhere(e: Emitter, a: Value) -> Value:
 @implements(np.bincount)
 def _bincount(e: Emitter, x: Value, /, weights: Value = NONE, minlength: Value = ZERO) -> Value:
     bins = array_argument(e, x).in_memory(e)
-    if len(bins.shape) != 1 or not number_kind_of(e, bins).is_integer:
+    if len(bins.shape) != 1 or number_kind_of(e, bins).category not in "biu":
         raise e.error(f"np.bincount() takes a 1-D array of integers, not {bins.describe()}")
     if weights is not NONE:
         weights = array_argument(e, weights)

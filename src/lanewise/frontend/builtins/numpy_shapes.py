@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial, reduce
 
 import numpy as np
 
 from lanewise.frontend import assignment, indexing, integers, reshaping
 from lanewise.frontend.allocation import new_array
-from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, advance, size_of
+from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, size_of
 from lanewise.frontend.builtins.arguments import (
     array_argument,
     axes_argument,
     axis_argument,
+    constant_int,
     dtype_argument,
     flag,
     function_and_method,
@@ -27,17 +29,31 @@ from lanewise.frontend.ranges import MINUS_ONE
 from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
 from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Value
-from lanewise.ir import ops
+from lanewise.library import searching
 from lanewise.numeric.kinds import BOOL_, INT
 
 TRUE = constant(True)
 
 implements(np.shape)(lambda e, a: Tuple([] if isinstance(a, Scalar) else array_argument(e, a).shape))
 implements(np.ndim)(lambda e, a: constant(0 if isinstance(a, Scalar) else len(array_argument(e, a).shape)))
-implements(np.size)(lambda e, a: size_of(e, array_argument(e, a).shape))
+
+
+@implements(np.size)
+def _size(e: Emitter, a: Value, axis: Value = NONE) -> Value:
+    shape = array_argument(e, a).shape
+    return size_of(e, [shape[k] for k in axes_argument(e, axis, len(shape))])
 
 
 @implements(np.array)
+def _array_with_options(
+    e: Emitter, object: Value, dtype: Value = NONE, *, copy: Value = TRUE, order: Value = NONE, ndmin: Value = ZERO
+) -> Value:
+    if copy is not NONE and not flag(e, copy, "copy"):
+        raise e.error("np.array(copy=False) isn't supported in a kernel", fix="use np.asarray")
+    array = _asarray(e, object, dtype, order) if copy is NONE else _array(e, object, dtype, order=order)
+    return _padded(e, array, constant_int(e, ndmin, "ndmin"))
+
+
 def _array(e: Emitter, object: Value, dtype: Value = NONE, *, order: Value = NONE) -> Value:
     element: Element | None = None if dtype is NONE else NumberElement(dtype_argument(e, dtype))
     if isinstance(object, ArrayLike):
@@ -54,7 +70,9 @@ def _array(e: Emitter, object: Value, dtype: Value = NONE, *, order: Value = NON
 
 
 @implements(np.asarray, np.asanyarray)
-def _asarray(e: Emitter, a: Value, dtype: Value = NONE) -> Value:
+def _asarray(e: Emitter, a: Value, dtype: Value = NONE, order: Value = NONE) -> Value:
+    if order is not NONE and e.constant_of(order) in ("C", "F"):
+        return _in_order(e, order, partial(_contiguous, e), _asarray(e, a, dtype))
     if isinstance(a, ArrayLike) and (dtype is NONE or dtype_argument(e, dtype) is a.element.kind):
         return a.in_memory(e)
     return _array(e, a, dtype)
@@ -62,8 +80,17 @@ def _asarray(e: Emitter, a: Value, dtype: Value = NONE) -> Value:
 
 @implements(np.ascontiguousarray)
 def _ascontiguousarray(e: Emitter, a: Value, dtype: Value = NONE) -> Value:
-    array = array_argument(e, _asarray(e, a, dtype)).in_memory(e)
-    return reshaping.reshape(e, array_argument(e, reshaping.ravel(e, array)).in_memory(e), array.shape or [ONE])
+    return _contiguous(e, _padded(e, _asarray(e, a, dtype), 1))
+
+
+def _contiguous(e: Emitter, a: Value) -> Value:
+    array = array_argument(e, a).in_memory(e)
+    return reshaping.reshape(e, array_argument(e, reshaping.ravel(e, array)).in_memory(e), array.shape)
+
+
+def _in_order(e: Emitter, order: Value, in_c_order: Callable[[Value], Value], a: Value) -> Value:
+    """Fortran order is C order with the axes reversed."""
+    return in_c_order(a) if layout_argument(e, order) == "C" else _transpose(e, in_c_order(_transpose(e, a)))
 
 
 @implements(np.atleast_1d)
@@ -97,23 +124,9 @@ def _astype(e: Emitter, x: Value, dtype: Value, *, copy: Value = TRUE) -> Value:
     kind = dtype_argument(e, dtype)
     if isinstance(x, ArrayLike) and x.element.kind is kind and not flag(e, copy, "copy"):
         return x
+    if isinstance(x, ArrayLike) and not x.shape:
+        return copied(e, x, NumberElement(kind))  # unlike a ufunc, it doesn't give a number
     return mapped(e, lambda item: convert(e, number(e, item), kind), [x])
-
-
-method_of(Scalar, "astype")(_astype)
-
-
-@method_of(Scalar, "view")
-@method_of(ArrayLike, "view")
-def _view(e: Emitter, x: Scalar | ArrayLike, dtype: Value) -> Value:
-    kind, own = dtype_argument(e, dtype), x.kind if isinstance(x, Scalar) else number_kind_of(e, x)
-    if own.is_python or own.itemsize != kind.itemsize or own.is_complex or kind.is_complex:
-        raise e.error(f"in a kernel, .view() needs real NumPy types of one size, not {own} and {kind}")
-    element = NumberElement(kind)
-    if isinstance(x, ArrayLike):
-        return x.in_memory(e).with_element(element)
-    bits = NumberElement(own).unwrap(e, x)
-    return element.wrap(e, bits if bits.type is element.type else e.cast(ops.BITCAST, bits, element.type))
 
 
 @method_of(ArrayLike, "item")
@@ -140,32 +153,27 @@ def _copyto(e: Emitter, dst: Value, src: Value) -> Value:
 
 
 @function_and_method("ravel")
-def _ravel(e: Emitter, a: Value) -> Value:
-    array = array_argument(e, a)
+def _ravel(e: Emitter, a: Value, order: Value = NONE) -> Value:
+    array = array_argument(e, a if layout_argument(e, order) == "C" else _transpose(e, a))
     return reshaping.flat(e, array) if e.in_library else reshaping.ravel(e, array.in_memory(e))
 
 
 @method_of(ArrayLike, "flatten")
-def _flatten(e: Emitter, a: ArrayLike) -> Value:
-    return reshaping.flat(e, copied(e, a))
-
-
-@attribute_of(ArrayLike, "flat")
-def _flat(e: Emitter, a: ArrayLike) -> Value:
-    array = a.in_memory(e)
-    if array.layout != "C" and len(array.shape) != 1:
-        raise e.error("`.flat` needs an array that is known to be in C order", fix="loop over np.ndindex(a.shape)")
-    return reshaping.flat(e, array)
+def _flatten(e: Emitter, a: ArrayLike, order: Value = NONE) -> Value:
+    return _in_order(e, order, lambda x: reshaping.flat(e, copied(e, array_argument(e, x))), a)
 
 
 @implements(np.reshape)
-def _reshape(e: Emitter, a: Value, /, shape: Value) -> Value:
+def _reshape(e: Emitter, a: Value, /, shape: Value, order: Value = NONE) -> Value:
     extents = shape.items if isinstance(shape, Tuple) else [shape]
     wanted = [convert(e, integer(e, extent, "an array's size"), INT) for extent in extents]
-    return reshaping.reshape(e, array_argument(e, a).in_memory(e), wanted)
+    wanted = wanted if layout_argument(e, order) == "C" else wanted[::-1]
+    return _in_order(e, order, lambda x: reshaping.reshape(e, array_argument(e, x).in_memory(e), wanted), a)
 
 
-method_of(ArrayLike, "reshape")(lambda e, a, first, *rest: _reshape(e, a, Tuple([first, *rest]) if rest else first))
+@method_of(ArrayLike, "reshape")
+def _reshape_method(e: Emitter, a: Value, first: Value, *rest: Value, order: Value = NONE) -> Value:
+    return _reshape(e, a, Tuple([first, *rest]) if rest else first, order)
 
 
 @implements(np.transpose)
@@ -201,7 +209,7 @@ def _flip(e: Emitter, m: Value, axis: Value = NONE) -> Value:
     return indexing.view(e, array, [Slice(step=MINUS_ONE if k in flipped else NONE) for k in range(len(array.shape))])
 
 
-@implements(np.roll)
+@function_and_method("roll")
 def _roll(e: Emitter, a: Value, shift: Value, axis: Value = NONE) -> Value:
     array = array_argument(e, a)
     result = new_array(e, array.element, array.shape)
@@ -211,17 +219,9 @@ def _roll(e: Emitter, a: Value, shift: Value, axis: Value = NONE) -> Value:
     by = integers.remainder(e, convert(e, integer(e, shift, "shift"), INT), integers.greatest(e, count, ONE))
     rest = integers.minus(e, count, by)
     for into, start, length in ((by, ZERO, rest), (ZERO, rest, by)):
-        part = _stretch_of(e, stored, along, start, length)
-        copy_into(e, _stretch_of(e, target.in_memory(e), along, into, length), part)
+        part = indexing.stretch_of(e, stored, along, start, length)
+        copy_into(e, indexing.stretch_of(e, target.in_memory(e), along, into, length), part)
     return result
-
-
-def _stretch_of(e: Emitter, array: Array, axis: int, start: Scalar, length: Scalar) -> Array:
-    """A slice along one axis that is known to lie inside the array."""
-    origin, axes = list(array.origin), list(array.axes)
-    advance(e, origin, axes[axis], start)
-    axes[axis] = Axis(integers.bounded(length, 0, axes[axis].extent.high), axes[axis].source, axes[axis].step)
-    return Array(array.element, array.memory, axes, origin)
 
 
 def _arrays_to_join(e: Emitter, arrays: Value) -> list[Value]:
@@ -244,7 +244,7 @@ def _joined(e: Emitter, parts: list[ArrayLike], axis: Value) -> Array:
     shape[along] = reduce(partial(integers.plus, e), (part.shape[along] for part in parts))
     result, start = new_array(e, assignment.common_element(e, parts), shape), ZERO
     for part in parts:
-        copy_into(e, _stretch_of(e, result, along, start, part.shape[along]), part)
+        copy_into(e, indexing.stretch_of(e, result, along, start, part.shape[along]), part)
         start = integers.plus(e, start, part.shape[along])
     return result
 
@@ -278,6 +278,12 @@ def _hstack(e: Emitter, tup: Value) -> Value:
     return _joined(e, parts, ZERO if len(parts[0].shape) == 1 else ONE)
 
 
+@implements(np.dstack)
+def _dstack(e: Emitter, tup: Value) -> Value:
+    parts, depth = [_padded(e, each, 2) for each in _arrays_to_join(e, tup)], constant(2)
+    return _joined(e, [_expand_dims(e, part, depth) if len(part.shape) == 2 else part for part in parts], depth)
+
+
 @implements(np.column_stack)
 def _column_stack(e: Emitter, tup: Value) -> Value:
     parts = [_padded(e, each, 1) for each in _arrays_to_join(e, tup)]
@@ -297,8 +303,15 @@ def _take(e: Emitter, a: Value, indices: Value, axis: Value = NONE) -> Value:
 
 
 @function_and_method("repeat")
-def _repeat(e: Emitter, a: Value, repeats: Value) -> Value:
-    source, count = reshaping.flat(e, array_argument(e, a)), convert(e, integer(e, repeats, "repeats"), INT)
+def _repeat(e: Emitter, a: Value, repeats: Value, axis: Value = NONE) -> Value:
+    array = array_argument(e, a)
+    if axis is not NONE or not isinstance(repeats, Scalar):
+        counts = array_argument(e, repeats).in_memory(e)
+        if len(counts.shape) > 1 or number_kind_of(e, counts).category not in "biu":
+            raise e.error(f"repeats must be an integer or a 1-D array of them, not {counts.describe()}")
+        positions = e.inline(searching.repeated_positions, _padded(e, counts, 1), _size(e, array, axis))
+        return _take(e, array, positions, axis)
+    source, count = reshaping.flat(e, array), convert(e, integer(e, repeats, "repeats"), INT)
     e.require(compared(e, "ge", count, ZERO), ValueError, "negative dimensions are not allowed")
     shape = [source.shape[0], integers.bounded(count, 0, INT.high)]
     rows = Computed(e, source.element, shape, lambda at, is_regular: load(e, source, at[:1], is_regular), [source])

@@ -17,7 +17,8 @@ _FUNCTIONS: dict[object, Handler] = {}
 _ATTRIBUTES: dict[tuple[type[Value], str], Handler] = {}
 
 _NUMPY_MODULES = tuple(
-    f"numpy_{name}" for name in ("scalars", "arrays", "reductions", "shapes", "formulas", "products", "searching")
+    f"numpy_{name}"
+    for name in ("scalars", "arrays", "reductions", "shapes", "formulas", "views", "products", "searching")
 )
 # For each package, our modules that hold its handlers, the most used first.
 _MODULES = {
@@ -114,7 +115,8 @@ def refusal(callee: Known) -> tuple[str, str]:
 
 
 def _package_of(target: object) -> str:
-    return "numpy" if isinstance(target, np.ufunc) else str(getattr(target, "__module__", "")).partition(".")[0]
+    is_of_ufunc = isinstance(getattr(target, "__self__", target), np.ufunc)
+    return "numpy" if is_of_ufunc else str(getattr(target, "__module__", "")).partition(".")[0]
 
 
 def _spelling(target: object) -> str:
