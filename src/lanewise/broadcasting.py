@@ -27,12 +27,12 @@ class Routine:
 
     __slots__ = ("function", "kernel", "small_calls")
 
-    def __init__(self, function: Callable[..., None]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self.kernel: Callable[..., None] | None = None
+        self.kernel: Callable[..., Any] | None = None
         self.small_calls = 0
 
-    def ready_for(self, work: int) -> Callable[..., None]:
+    def ready_for(self, work: int) -> Callable[..., Any]:
         if self.kernel is None:
             self.small_calls += 1
             if work < SMALL_WORK and self.small_calls <= PATIENCE:
@@ -44,16 +44,23 @@ class Routine:
 class Elementwise(Routine):
     """`out[...] = function(a, b)`, for one set of operand types. `out` is contiguous and overlaps nothing."""
 
-    __slots__ = ()
+    __slots__ = ("flat",)
 
-    def __init__(self, function: Callable[[Any, Any], object], a: object, b: object) -> None:
+    def __init__(self, function: Callable[[Any, Any], object], like: Array, a: object, b: object) -> None:
+        """`like` has the type of the results. `flat` makes its own, from 1-D operands of one length."""
         first, second = (_item if isinstance(x, ArrayObject | np.ndarray) else _same for x in (a, b))
 
         def elementwise(out: Any, a: Any, b: Any) -> None:
             for i in range(len(out)):
                 out[i] = function(first(a, i), second(b, i))
 
+        def flat(a: Any, b: Any) -> Any:
+            out = np.empty_like(like, shape=len(a if first is _item else b))
+            elementwise(out, a, b)
+            return out
+
         super().__init__(elementwise)
+        self.flat = Routine(flat)
 
     def run(self, out: Array, a: object, b: object) -> None:
         operands = [out, a, b]

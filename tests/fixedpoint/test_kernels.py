@@ -295,7 +295,6 @@ def raw_of_either(x):
         (lambda x: x[0] / 3, "Fix: lw.divide"),
         (lambda x: lw.Q(len(x), 0)(1), "made from constants"),
         (lambda x: lw.Q(0, 0)(1), "has 0 bits"),
-        (lambda x: x.astype(Acc), "outside the kernel"),
     ],
 )
 def test_what_cannot_be_compiled(function, message):

@@ -58,6 +58,16 @@ def test_stores_through_the_views_of_a_complex_array():
     agrees(shuffle, Z)
 
 
+def test_a_copy_keeps_the_least_value_of_a_symmetric_format():
+    def copies(x):
+        x[1:] = x[:-1]
+        return x.copy(), np.concatenate((x, x)), x.astype(x.format)
+
+    x = lw.Q(1, 7, overflow="saturate_symmetric").from_raw([-128, 5])
+    assert agrees(copies, x)[0].raw.tolist() == [-128, -128]
+    assert x.convolve([1]).raw.tolist() == [-128, 5]
+
+
 def test_arrays_from_bits_and_values():
     def make(bits, floats, x):
         shared = Q17.from_raw(bits)
@@ -76,6 +86,11 @@ def test_a_sum_over_a_generator_is_exact(x):
         return sum(x[k] * y[k] for k in range(len(x)))
 
     assert lw.jit(correlation)(x, Y) == correlation(x, Y)
+
+
+def test_operations_that_differ_only_in_a_constant_share_no_cached_code():
+    for low in (1, 2):
+        assert X.bits(low + 2, low).raw.tolist() == (X.raw >> low & 7).tolist()
 
 
 def test_numpy_scalars_leave_the_work_to_fixed_point():

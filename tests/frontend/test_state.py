@@ -196,6 +196,18 @@ def test_a_sum_in_a_field_is_vectorized(monkeypatch):
     assert lw.jit(accumulate).explain(Box(np.int32(0)), np.zeros(9, np.int32)).loops[0].vectorized
 
 
+def test_a_delay_in_a_field_is_vectorized(monkeypatch):
+    def steps(box, x, out):
+        for n in range(len(out)):
+            out[n] = x[n] - box.value
+            box.value = x[n]
+
+    monkeypatch.setenv("LANEWISE_CPU", "haswell")
+    x = Q15.array(np.sin(np.arange(99)))
+    agrees(steps, Box(Q15(0)), x, Q15.zeros(120))
+    assert lw.jit(steps).explain(Box(Q15(0)), x, x.copy()).loops[0].vectorized
+
+
 def test_a_field_that_prange_assigns():
     def total(box, x):
         for n in lw.prange(len(x)):

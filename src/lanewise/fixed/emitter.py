@@ -7,6 +7,7 @@ it computes, for scalars and for constants in kernels; over `IrDomain` it builds
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Generic, Protocol, TypeVar
 
 from lanewise.fixed.domain import Domain
@@ -159,6 +160,8 @@ class Emitter(Generic[N, R]):
     def comparable(self, a: Operand[N], b: Operand[N]) -> tuple[N, N]:
         """Two integers that are ordered as the values are."""
         shift = b.spec.frac_bits - a.spec.frac_bits
+        if not shift:
+            return a.raw, b.raw
         # Once one side lies wholly above the other, shifting it further changes no answer.
         return a.raw << min(max(shift, 0), b.spec.width + 1), b.raw << min(max(-shift, 0), a.spec.width + 1)
 
@@ -196,12 +199,13 @@ class Emitter(Generic[N, R]):
         return self.make(target, self.domain.wrap(raw, target.width, target.signed), True)
 
     def _result(self, spec: Format, raw: N, a: Operand[N], b: Operand[N]) -> R:
-        target = iso_type(a, b)
+        target = iso_type(a, b) if a.spec.iso_name or b.spec.iso_name else None
         return self.make(spec, raw, False) if target is None else self._quantize(spec, raw, target, "floor")
 
     def _quantize(self, spec: Format, raw: N, target: Format, rounding: str) -> R:
         # A longer shift to the left overflows in the same way, and leaves the same zeros.
-        frac_bits = min(target.frac_bits, spec.frac_bits + target.width)
+        longest = spec.frac_bits + target.width
+        frac_bits = target.frac_bits if target.frac_bits < longest else longest
         return self.make(target, fit(self.domain, self._rescale(spec, raw, frac_bits, rounding), target), True)
 
     def _rescale(self, spec: Format, raw: N, frac_bits: int, rounding: str) -> N:
@@ -228,6 +232,7 @@ def check_same_width(source: Format, target: Format) -> None:
         )
 
 
+@cache
 def raw_message(target: Format) -> str:
     message = f"raw bits outside {target.low} to {target.high} don't fit in {target}"
     return f"{message}; for an unsigned bit pattern, use the UQ format of that width and then .reinterpret()"

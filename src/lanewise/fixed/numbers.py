@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise.fixed.domain import PYTHON
 from lanewise.fixed.emitter import Emitter, Plain, Scaled, number_rounding
-from lanewise.fixed.rules import fit, fit_infinity, refuse_nan
+from lanewise.fixed.rules import fit, fit_infinity, refuse_nan, round_off
 from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, MAX_SCALE, Format, integer_format
 from lanewise.numeric.fixed_growth import MAX_FLOAT_BITS, exact_number, finer_format, is_short_float
 
@@ -46,7 +46,7 @@ def long_float_cause(value: object) -> str:
 
 def as_number(value: object) -> Ratio | None:
     """What a format takes, with a decimal string read. None if it is no real number."""
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return value
     if isinstance(value, np.integer | np.bool_):
         return int(value)
@@ -86,12 +86,16 @@ def is_nan(value: object) -> bool:
 
 
 def _quantize(value: Ratio, target: Format, rounding: str) -> int:
-    refuse_nan(PYTHON, not is_nan(value), target)
+    refuse_nan(PYTHON, value == value, target)
     try:
         numerator, denominator = value.as_integer_ratio()
     except OverflowError:
         fit_infinity(PYTHON, False, target)
         return fit(PYTHON, target.high if value == math.inf else target.low, target)
     shift = target.frac_bits
+    if not denominator & (denominator - 1):  # as an int's or a float's is
+        dropped = denominator.bit_length() - 1 - shift
+        raw = round_off(PYTHON, numerator, dropped, rounding) if dropped > 0 else numerator << -dropped
+        return fit(PYTHON, raw, target)
     dividend, divisor = abs(numerator) << max(shift, 0), denominator << max(-shift, 0)
     return CONSTANTS.quantize_ratio(dividend, divisor, numerator < 0, target, rounding).raw

@@ -81,7 +81,12 @@ def fit_infinity(domain: Domain[N], is_finite: N, target: Format) -> None:
 
 
 def refuse_nan(domain: Domain[N], is_number: N, target: Format) -> None:
-    domain.require(is_number, ValueError, f"NaN has no value in {target}; replace it first, as np.nan_to_num does")
+    domain.require(is_number, ValueError, _nan_message(target))
+
+
+@cache
+def _nan_message(target: Format) -> str:
+    return f"NaN has no value in {target}; replace it first, as np.nan_to_num does"
 
 
 @cache

@@ -70,9 +70,11 @@ class FixedArray(ArrayObject):
 
     def __setitem__(self, index: Any, value: object) -> None:
         """Rounds the value to this format, and handles its overflow."""
-        if isinstance(value, ScalarObject | int | float | np.generic):
-            raw = self.format(value).raw
+        if isinstance(value, (ScalarObject, int, float, np.generic)):
+            raw = format_object(self.spec)(value).raw
             self.storage[index] = raw if self.spec.width <= 64 else storage.pack([raw], self.spec, ())
+        elif isinstance(value, ArrayObject) and value.spec is self.spec:
+            self.storage[index] = value.storage
         else:
             self.storage[index] = conversions.quantize_array(value, self.format).storage
 

@@ -15,6 +15,9 @@ from lanewise.numeric.fixed_objects import ArrayObject
 
 
 def quantize_array(values: object, format: FixedFormat) -> arrays.FixedArray:
+    if type(values) is np.ndarray and values.dtype is elementwise.FLOAT:
+        result: arrays.FixedArray = elementwise.apply(elementwise.same, format.spec, values)
+        return result
     # Whoever holds one of its arrays has imported it.
     if "apytypes" in sys.modules and isinstance(values, sys.modules["apytypes"].APyFixedArray):
         values = from_apytypes(values)
@@ -28,12 +31,12 @@ def quantize_array(values: object, format: FixedFormat) -> arrays.FixedArray:
             raws = [format(item).raw for item in numbers.flat]
             return arrays.FixedArray(format.spec, storage.pack(raws, format.spec, numbers.shape))
         values = numbers
-    result: arrays.FixedArray = (
+    quantized: arrays.FixedArray = (
         elementwise.converted(values, format.spec)
         if isinstance(values, ArrayObject)
         else elementwise.apply(elementwise.same, format.spec, values)
     )
-    return result
+    return quantized
 
 
 def _ndarray_of(values: object) -> storage.Storage:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.broadcasting import Array, Elementwise
+from lanewise.broadcasting import Elementwise
 from lanewise.fixed import numbers
 from lanewise.fixed.emitter import Plain
 from lanewise.fixedpoint import arrays
@@ -29,23 +29,28 @@ _MOST_LOOPS = 1024
 class _Plan:
     """The loop for some operand types, and what it fills."""
 
-    __slots__ = ("declared", "dtype", "loop", "spec")
+    __slots__ = ("flat", "like", "loop")
 
-    def __init__(self, loop: Elementwise, result: Result, declared: bool) -> None:
-        self.loop = loop
-        self.spec = result if isinstance(result, Format) else None
-        self.dtype = result.dtype if isinstance(result, Format) else result
-        self.declared = declared
+    def __init__(self, function: Function, a: object, b: object, result: Result, declared: bool) -> None:
+        self.like: Any = (
+            arrays.FixedArray(result, np.empty(0, result.dtype), declared)
+            if isinstance(result, Format)
+            else np.empty(0, result)
+        )
+        self.loop = Elementwise(function, self.like, a, b)
+        self.flat = self.loop.flat
 
-    def run(self, a: object, b: object, shape: tuple[int, ...], is_flat: bool) -> Any:
-        """`is_flat` says that every array among the operands has this shape, of one axis."""
-        items = np.empty(shape, self.dtype)
-        out: Array = items if self.spec is None else arrays.FixedArray(self.spec, items, self.declared)
-        loop = self.loop
-        if is_flat:
-            (loop.kernel or loop.ready_for(shape[0]))(out, a, b)
-        else:
-            loop.run(out, a, b)
+    def run(self, a: object, b: object, shape: tuple[int, ...], is_alike: bool) -> Any:
+        """`is_alike` says that every array among the operands has this shape."""
+        if is_alike and len(shape) == 1:
+            return (self.flat.kernel or self.flat.ready_for(shape[0]))(a, b)
+        like = self.like
+        out = (
+            like.holding(np.empty(shape, like.spec.dtype))
+            if isinstance(like, arrays.FixedArray)
+            else np.empty(shape, like.dtype)
+        )
+        self.loop.run(out, a, b)
         return out
 
 
@@ -64,9 +69,9 @@ def apply(function: Function, result: Result, a: object, b: object = None, decla
     a_type, a_shape = _type_and_shape(a)
     b_type, b_shape = (None, None) if b is None else _type_and_shape(b)
     key = (function, result, declared, a_type, b_type)
-    plan = _plans.get(key) or _remember(key, _Plan(Elementwise(function, a, b), result, declared))
+    plan = _plans.get(key) or _remember(key, _Plan(function, a, b, result, declared))
     if a_shape is not None and (b_shape is None or b_shape == a_shape):
-        return plan.run(a, b, a_shape, len(a_shape) == 1)
+        return plan.run(a, b, a_shape, True)
     return plan.run(a, b, np.broadcast_shapes(a_shape or (), b_shape or ()), False)
 
 
@@ -84,20 +89,22 @@ def converted(a: ArrayObject, target: Format) -> Any:
     if (plan := _plans.get(key)) is None:
         if not target.part:
             require_real(a.spec, str(target))
-        plan = _remember(key, _Plan(Elementwise(same, a, None), target, True))
-    shape = a.storage.shape
-    return plan.run(a, None, shape, len(shape) == 1)
+        plan = _remember(key, _Plan(same, a, None, target, True))
+    kernel = plan.flat.kernel
+    return kernel(a, None) if kernel and a.storage.ndim == 1 else plan.run(a, None, a.storage.shape, True)
 
 
-def arithmetic(function: Function, a: ArrayObject, other: object, target: Format | None = None) -> Any:
+def arithmetic(function: Function, a: ArrayObject, other: Any, target: Format | None = None) -> Any:
     """`function(a, other)` in the format that it has on scalars, or else in `target`."""
-    if target is None and isinstance(other, ArrayObject) and (shape := a.storage.shape) == other.storage.shape:
+    is_scalar = type(other) is Fixed
+    if target is None and (is_scalar or (isinstance(other, ArrayObject) and a.storage.shape == other.storage.shape)):
         # The usual case, in one look-up: on short arrays, this bookkeeping is most of the time.
-        key = (function, a.spec, other.spec)
+        key = (function, a.spec, other.spec, is_scalar)
         if (plan := _plans.get(key)) is None:
             result = _result(function, a.spec, other.spec, False)
-            plan = _remember(key, _Plan(Elementwise(function, a, other), result.spec, result.declared))
-        return plan.run(a, other, shape, len(shape) == 1)
+            plan = _remember(key, _Plan(function, a, other, result.spec, result.declared))
+        kernel = plan.flat.kernel
+        return kernel(a, other) if kernel and a.storage.ndim == 1 else plan.run(a, other, a.storage.shape, True)
     found = exact_operand(other)
     if found is None:
         return NotImplemented
@@ -166,6 +173,8 @@ def native_array(values: Any) -> np.ndarray[Any, Any]:
 
 
 def compare(relation: Function, a: ArrayObject, other: object) -> Any:
+    if isinstance(other, (ArrayObject, Fixed)) and not (a.spec.part or other.spec.part):
+        return apply(relation, BOOL, a, other)
     if a.spec.part or isinstance(other, complex) or (isinstance(other, ArrayObject | ScalarObject) and other.spec.part):
         return _compare_complex(relation, a, other)
     if isinstance(other, np.integer | np.bool_):
@@ -174,7 +183,7 @@ def compare(relation: Function, a: ArrayObject, other: object) -> Any:
         other = native_array(other)
         if other.dtype.kind not in "biuf":
             return NotImplemented
-    elif not isinstance(other, Fixed | ArrayObject):
+    else:
         if not isinstance(other, numbers.Ratio):
             return NotImplemented
         if numbers.is_nan(other):

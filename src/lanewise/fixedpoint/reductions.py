@@ -12,18 +12,20 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from lanewise.broadcasting import Routine
 from lanewise.fixedpoint import arrays, elementwise
-from lanewise.fixedpoint.formats import format_object
+from lanewise.fixedpoint.formats import FixedFormat, format_object
 from lanewise.numeric.fixed_format import Format, format_for, part_of
 from lanewise.numeric.fixed_growth import total_format
 
 
 def total(a: arrays.FixedArray, axis: int | tuple[int, ...] | None, keepdims: bool) -> Any:
     """The exact sum, in a format with enough integer bits for any values."""
+    if axis is None and not keepdims and a.storage.ndim == 1:
+        return _run(_add_items, len(a.storage), len(a.storage), a)
     summed = tuple(range(a.ndim)) if axis is None else normalize_axis_tuple(axis, a.ndim)
     kept = [position for position in range(a.ndim) if position not in summed]
     rows, count = (math.prod(a.shape[position] for position in axes) for axes in (kept, summed))
     terms = a.transpose(*kept, *summed).reshape(rows, count)
-    result = _run(_add_rows, total_format(a.spec, count), (rows,), a.size, terms)
+    result = _run(_add_rows, count, a.size, terms)
     shape = [1 if position in summed else extent for position, extent in enumerate(a.shape)]
     return _scalar_or_array(result.reshape(shape if keepdims else [a.shape[position] for position in kept]))
 
@@ -35,13 +37,15 @@ def running_total(a: arrays.FixedArray, axis: int | None) -> arrays.FixedArray:
     axis = normalize_axis_index(axis, a.ndim)
     moved = a.holding(np.moveaxis(a.storage, axis, -1))
     terms = moved.reshape(math.prod(moved.shape[:-1]), moved.shape[-1])
-    result = _run(_accumulate_rows, total_format(a.spec, a.shape[axis]), terms.shape, a.size, terms)
+    result = _run(_accumulate_rows, a.shape[axis], a.size, terms)
     return arrays.FixedArray(result.spec, np.moveaxis(result.storage.reshape(moved.shape), -1, axis), False)
 
 
 def dot(a: object, b: object) -> Any:
     """The exact sums of products over the last axis of `a` and the last but one of `b`, as `np.dot` has them."""
     left, right = _factor(a), _factor(b)
+    if left.storage.ndim == right.storage.ndim == 1 and (count := len(left.storage)) == len(right.storage):
+        return _run(_multiply_items, count, count, left, right)
     if left.ndim == 0 or right.ndim == 0:
         return _scalar_or_array(left * right)
     columns = np.ascontiguousarray(np.moveaxis(right.storage, -min(right.ndim, 2), -1))
@@ -49,15 +53,14 @@ def dot(a: object, b: object) -> Any:
     if columns.shape[-1] != count:
         raise ValueError(f"shapes {left.shape} and {right.shape} don't align: {count} is not {columns.shape[-1]}")
     shape = (math.prod(left.shape[:-1]), math.prod(columns.shape[:-1]))
-    spec = total_format(_product(left, right), count)
     factors = left.reshape(shape[0], count), right.holding(columns.reshape(shape[1], count))
-    result = _run(_multiply_rows, spec, shape, math.prod(shape) * count, *factors)
+    result = _run(_multiply_rows, count, math.prod(shape) * count, *factors)
     return _scalar_or_array(result.reshape(left.shape[:-1] + columns.shape[:-1]))
 
 
 def matmul(a: object, b: object) -> Any:
     left, right = _factor(a), _factor(b)
-    if left.ndim == 0 or not 1 <= right.ndim <= 2:
+    if left.storage.ndim == 0 or not 1 <= right.storage.ndim <= 2:
         raise ValueError(
             f"`@` on fixed point takes a vector or a matrix on the right, not {left.shape} @ {right.shape}"
         )
@@ -66,23 +69,23 @@ def matmul(a: object, b: object) -> Any:
 
 def convolve(a: object, v: object, mode: str = "full") -> arrays.FixedArray:
     """The exact convolution of two 1-D arrays, in the modes of `np.convolve`."""
-    taps, signal = sorted((_factor(v), _factor(a)), key=lambda side: side.size)
-    if taps.ndim != 1 or signal.ndim != 1 or taps.size == 0:
+    signal, taps = _factor(a), _factor(v)
+    if signal.storage.ndim != 1 or taps.storage.ndim != 1 or not (len(signal.storage) and len(taps.storage)):
         raise ValueError(f"convolve takes two 1-D arrays that aren't empty, not shapes {signal.shape} and {taps.shape}")
-    overhang = len(taps) - 1
-    margins = {"full": (overhang, overhang), "same": (len(taps) // 2, overhang // 2), "valid": (0, 0)}
+    if len(taps.storage) > len(signal.storage):
+        signal, taps = taps, signal
+    count = len(taps.storage)
+    margins = {"full": (count - 1, count - 1), "same": (count // 2, (count - 1) // 2), "valid": (0, 0)}
     if mode not in margins:
         raise ValueError(f"unknown mode {mode!r}; choose one of {', '.join(margins)}")
-    before, after = margins[mode]
-    padded = signal.format.zeros(before + len(signal) + after)
-    padded.storage[before : before + len(signal)] = signal.storage
-    length = len(padded) - overhang
-    spec = total_format(_product(signal, taps), len(taps))
-    return _run(_correlate, spec, (length,), length * len(taps), padded, taps[::-1].copy())
+    result: arrays.FixedArray = _run(_convolve, count, len(signal.storage) * count, signal, taps, *margins[mode])
+    return result
 
 
 def _factor(value: object) -> arrays.FixedArray:
     """An operand as an array whose products are exact, as those of C's types aren't."""
+    if isinstance(value, arrays.FixedArray) and not value.spec.iso_name:
+        return value
     found = elementwise.exact_operand(value)
     if found is None:
         raise TypeError(f"expected a fixed-point or integer array, not {type(value).__name__}")
@@ -93,61 +96,84 @@ def _factor(value: object) -> arrays.FixedArray:
     return format_object(exact).array(operand)
 
 
-def _product(a: arrays.FixedArray, b: arrays.FixedArray) -> Format:
-    spec: Format = (elementwise.zero_of(a.spec) * elementwise.zero_of(b.spec)).spec
-    return spec
-
-
 def _scalar_or_array(result: arrays.FixedArray) -> Any:
     return result if result.ndim else +result[()]
 
 
-def _run(
-    loop: Callable[..., None], spec: Format, shape: tuple[int, ...], work: int, *operands: arrays.FixedArray
-) -> arrays.FixedArray:
+def _run(loop: Callable[..., Any], count: int, work: int, a: arrays.FixedArray, *others: Any) -> Any:
+    """Each sum has `count` terms: the items of `a`, or their products with those of the next operand."""
+    routine, wrapping, exact = _plan(
+        loop, (count - 1).bit_length() if count else 0, a.spec, others[0].spec if others else None
+    )
+    result = (routine.kernel or routine.ready_for(work))(wrapping, a, *others)
+    result.spec, result.declared = exact, False
+    return result
+
+
+@lru_cache(1024)
+def _plan(loop: Callable[..., Any], growth: int, a: Format, b: Format | None) -> tuple[Routine, FixedFormat, Format]:
+    term = a if b is None else (elementwise.zero_of(a) * elementwise.zero_of(b)).spec
+    exact = total_format(term, 1 << growth)
     # No sum can overflow, so the loop may as well wrap at the storage's width. That costs nothing, and one compiled
     # loop serves many lengths.
-    part = part_of(spec)
+    part = part_of(exact)
     int_bits = part.storage_bits - part.frac_bits
-    wrapping = format_for(part.signed, int_bits, part.frac_bits, overflow="wrap", is_complex=part is not spec)
-    out = arrays.FixedArray(wrapping, np.zeros(shape, spec.dtype))
-    _routine(loop, wrapping, *(operand.spec for operand in operands)).ready_for(work)(out, *operands)
-    return arrays.FixedArray(spec, out.storage, False)
+    wrapping = format_for(part.signed, int_bits, part.frac_bits, overflow="wrap", is_complex=part is not exact)
+    return _routine(loop, wrapping, a, b), format_object(wrapping), exact
 
 
 @lru_cache(256)
-def _routine(loop: Callable[..., None], *formats: Format) -> Routine:
+def _routine(loop: Callable[..., Any], *formats: Format | None) -> Routine:
     return Routine(loop)
 
 
-def _add_rows(out: Any, terms: Any) -> None:
-    for row in range(terms.shape[0]):
-        acc = out.format(0)
-        for k in range(terms.shape[1]):
-            acc += terms[row, k]
-        out[row] = acc
+def _add_items(format: Any, terms: Any) -> Any:
+    acc = format(0)
+    for k in range(len(terms)):
+        acc += terms[k]
+    return acc
 
 
-def _accumulate_rows(out: Any, terms: Any) -> None:
+def _multiply_items(format: Any, a: Any, b: Any) -> Any:
+    acc = format(0)
+    for k in range(len(a)):
+        acc += a[k] * b[k]
+    return acc
+
+
+def _add_rows(format: Any, terms: Any) -> Any:
+    out = format.zeros(len(terms))
+    for row in range(len(terms)):
+        out[row] = _add_items(format, terms[row])
+    return out
+
+
+def _accumulate_rows(format: Any, terms: Any) -> Any:
+    out = format.zeros(terms.shape)
     for row in range(terms.shape[0]):
-        acc = out.format(0)
+        acc = format(0)
         for k in range(terms.shape[1]):
             acc += terms[row, k]
             out[row, k] = acc
+    return out
 
 
-def _multiply_rows(out: Any, a: Any, b: Any) -> None:
-    for i in range(a.shape[0]):
-        for j in range(b.shape[0]):
-            acc = out.format(0)
-            for k in range(a.shape[1]):
-                acc += a[i, k] * b[j, k]
-            out[i, j] = acc
+def _multiply_rows(format: Any, a: Any, b: Any) -> Any:
+    out = format.zeros((len(a), len(b)))
+    for i in range(len(a)):
+        for j in range(len(b)):
+            out[i, j] = _multiply_items(format, a[i], b[j])
+    return out
 
 
-def _correlate(out: Any, signal: Any, taps: Any) -> None:
+def _convolve(format: Any, signal: Any, taps: Any, before: int, after: int) -> Any:
+    padded = signal.format.zeros(before + len(signal) + after)
+    padded[before : before + len(signal)] = signal
+    reversed_taps = taps[::-1].copy()
+    out = format.zeros(len(padded) - len(taps) + 1)
     for i in range(len(out)):
-        acc = out.format(0)
+        acc = format(0)
         for k in range(len(taps)):
-            acc += signal[i + k] * taps[k]
+            acc += padded[i + k] * reversed_taps[k]
         out[i] = acc
+    return out

@@ -68,22 +68,22 @@ class Fixed(ScalarObject):
         return EMITTER.leading_signs(self)
 
     def __add__(self, other: object) -> Fixed:
-        return _arithmetic(EMITTER.add, self, other, "__add__")
+        return _add(self, other) if type(other) is Fixed else _arithmetic(_add, self, other, "__add__")
 
     def __radd__(self, other: object) -> Fixed:
-        return _arithmetic(EMITTER.add, self, other, "__radd__")
+        return _arithmetic(_add, self, other, "__radd__")
 
     def __sub__(self, other: object) -> Fixed:
-        return _arithmetic(EMITTER.subtract, self, other, "__sub__")
+        return _subtract(self, other) if type(other) is Fixed else _arithmetic(_subtract, self, other, "__sub__")
 
     def __rsub__(self, other: object) -> Fixed:
-        return _arithmetic(lambda a, b: EMITTER.subtract(b, a), self, other, "__rsub__")
+        return _arithmetic(lambda a, b: _subtract(b, a), self, other, "__rsub__")
 
     def __mul__(self, other: object) -> Fixed:
-        return _arithmetic(EMITTER.multiply, self, other, "__mul__")
+        return _multiply(self, other) if type(other) is Fixed else _arithmetic(_multiply, self, other, "__mul__")
 
     def __rmul__(self, other: object) -> Fixed:
-        return _arithmetic(EMITTER.multiply, self, other, "__rmul__")
+        return _arithmetic(_multiply, self, other, "__rmul__")
 
     def __truediv__(self, other: object) -> Fixed:
         return _arithmetic(_true_divide, self, other, "__truediv__")
@@ -201,6 +201,7 @@ class Fixed(ScalarObject):
 
 
 EMITTER: Emitter[int, Fixed] = Emitter(PYTHON, Fixed)
+_add, _subtract, _multiply = EMITTER.add, EMITTER.subtract, EMITTER.multiply
 
 
 def _arithmetic(operation: Arithmetic, x: Fixed, other: object, method: str) -> Fixed:
@@ -240,8 +241,8 @@ def _true_divide(a: Operand[int], b: Operand[int]) -> Fixed:
 
 def _compare(relation: Callable[[int, int], bool], x: Fixed, other: object) -> bool:
     if isinstance(other, Fixed):
-        return relation(*EMITTER.comparable(x, other))
-    if isinstance(other, int | np.integer | np.bool_):
+        return relation(x.raw, other.raw) if x.spec is other.spec else relation(*EMITTER.comparable(x, other))
+    if isinstance(other, (int, np.integer, np.bool_)):
         frac_bits = x.spec.frac_bits
         return relation(x.raw << max(-frac_bits, 0), int(other) << max(frac_bits, 0))
     if isinstance(other, float) or isinstance(other, numbers.Ratio):  # noqa: SIM101 (the second test is slow)

@@ -68,8 +68,8 @@ def _differences(a: arrays.FixedArray, n: int = 1, axis: int = -1) -> Any:
     return a
 
 
-def _full_like(a: arrays.FixedArray, fill_value: object) -> Any:
-    result = a.holding(np.empty_like(a.storage))
+def _full_like(a: arrays.FixedArray, fill_value: object, *, shape: Any = None) -> Any:
+    result = a.holding(np.empty_like(a.storage, shape=shape))
     result[...] = fill_value
     return result
 
@@ -81,6 +81,6 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "diff": _differences,
     "outer": lambda a, b: np.reshape(a, (-1, 1)) * np.ravel(b),
     "full_like": _full_like,
-    "empty_like": lambda a: _full_like(a, 0),
-    "ones_like": lambda a: _full_like(a, 1),
+    "empty_like": lambda a, shape=None: a.holding(np.zeros_like(a.storage, shape=shape)),
+    "ones_like": lambda a, shape=None: _full_like(a, 1, shape=shape),
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,10 +24,10 @@ def pack(raws: Sequence[int], spec: Format, shape: tuple[int, ...]) -> Storage:
     return np.array([raw.to_bytes(size, "little", signed=spec.signed) for raw in raws], spec.dtype).reshape(shape)
 
 
-def unpack_item(item: np.generic, spec: Format) -> int:
+def unpack_item(item: Any, spec: Format) -> int:
     """Only the format's own bits count, as in kernels: a write through `.raw` may have set others."""
-    raw = int.from_bytes(item.tobytes(), "little") if spec.width > 64 else item.item()
-    return INTS.wrap(raw, spec.width, spec.signed)
+    raw = int.from_bytes(item.tobytes(), "little") if spec.width > 64 else operator.index(item)
+    return raw if spec.low <= raw <= spec.high else INTS.wrap(raw, spec.width, spec.signed)
 
 
 def integers(storage: Storage, spec: Format) -> Storage:

@@ -8,6 +8,7 @@ call, that in which all of its values meet, so a kernel is translated again unti
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from typing import cast
 
 from lanewise.frontend import slots
 from lanewise.frontend.arrays import ArrayForm, ArrayLike
@@ -77,7 +78,10 @@ class Field:
         form, entry = self.cells.forms.get(self.key), self.cells.function.entry
         if form is None or self.known_in is e.block or (self.known_in is entry and e.block in entry.successors):
             return self.latest
-        return form.unpack(e, slots.load(e, form.types(), slots.addresses(e, self.cell, form.types())))
+        parts = list(slots.load(e, form.types(), slots.addresses(e, self.cell, form.types())))
+        for part in parts:
+            cast("ir.Local", part).name = self.label  # for `explain`
+        return form.unpack(e, iter(parts))
 
     def assign(self, e: Emitter, value: Value) -> None:
         self.is_used = True

@@ -11,7 +11,7 @@ from lanewise.frontend import allocation
 from lanewise.frontend.arrays import ArrayLike, Element
 from lanewise.frontend.elementwise import mapped
 from lanewise.frontend.emitter import Emitter
-from lanewise.frontend.fixed_complex import WordForm, from_word, quantized_complex
+from lanewise.frontend.fixed_complex import ComplexValue, WordForm, from_word, quantized_complex
 from lanewise.frontend.fixed_values import (
     SAME_FORMAT,
     SAME_SCALE,
@@ -99,6 +99,14 @@ class FixedElement(Element):
         if self.spec.part:
             return quantized_complex(e, value, self.spec).word(e)
         return quantized(e, value, self.spec).number.raw.at(self.spec.storage_bits)
+
+    def cast(self, e: Emitter, value: Value) -> ir.Value:
+        """A copy keeps even the least value, which a symmetric format's own rule would raise by one."""
+        if isinstance(value, ComplexValue) and value.spec is self.spec:
+            return value.word(e)
+        if isinstance(value, FixedValue) and value.spec is self.spec:
+            return value.number.raw.at(self.spec.storage_bits)
+        return self.unwrap(e, value)
 
     def attribute(self, e: Emitter, array: ArrayLike, name: str) -> Value | None:
         if name == "format":

@@ -177,7 +177,7 @@ class Translator(Emitter):
         flags = 0 if is_library else self.float_flags  # a plain helper is compiled as its caller is
         if isinstance(definition, Definition):
             flags = _FASTMATH if definition.fastmath else 0
-        path = None if is_library else callee.path
+        path = None if is_library and not function.__closure__ else callee.path  # our globals never change
         syntax = syntax_of(function)
         frame = Frame(self, syntax.node, function, path)
         frame.variables = calls.bind(

@@ -10,10 +10,11 @@ from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.speculation import can_speculate, is_pure
 from lanewise.ir import ops
+from lanewise.ir.annotations import CELL
 from lanewise.ir.builder import Builder
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr
-from lanewise.ir.values import Value, zero
+from lanewise.ir.values import Argument, Value, zero
 from lanewise.transforms.cloning import clone
 from lanewise.transforms.dce import has_effect
 from lanewise.transforms.edges import move, split_edges
@@ -209,6 +210,8 @@ class _Hoister:
     def _is_in_bounds(self, load: Instr, place: Instr) -> bool:
         """Whether the hoisted checks, or what is known at `place`, put each index of an array element in range."""
         address = load.operands[0]
+        if all(isinstance(each, Argument) and each.name.endswith(CELL) for each in self._aliases.objects(address)):
+            return True  # a field of the state
         if not isinstance(address, Instr) or address.op is not ops.ELEMENT or load.type.lanes:
             return False
         return is_real_array(address.operands[0]) and all(

@@ -27,7 +27,8 @@ def forward_stores(initial: Value, block: Block, accesses: list[Instr]) -> None:
             load.replace_with(initial)
         return
     # Until the end, a store stands for its value, which may be one of the loads.
-    variable = Variable(initial.type, {block: initial} | {store.block: store for store in stores})
+    name = next((access.name for access in accesses if access.name), "")
+    variable = Variable(initial.type, {block: initial} | {store.block: store for store in stores}, name)
     latest: dict[Block, Instr] = {}
     for access in accesses:
         if access.op is ops.STORE:
