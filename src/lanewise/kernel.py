@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Callable, Iterable
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
 from lanewise.errors import CompileError
@@ -119,7 +119,7 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
             return self._made_dispatcher
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., _Result]:
-        return self if instance is None else MethodType(self, instance)
+        return self if instance is None else BoundKernel(self, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         from lanewise.pickling import is_importable, reduce_by_value
@@ -131,6 +131,19 @@ class Kernel(NativeCallable, Generic[_Parameters, _Result]):
 
     def __repr__(self) -> str:
         return f"<lanewise kernel {self.__qualname__}>"
+
+
+class BoundKernel(functools.partial[Any]):
+    """A kernel that is a method, with its instance. Unlike a plain bound method, it passes that on to `explain` too."""
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self.func, name)
+        if name == "export":
+            return lambda folder, /, *others, **named: member(folder, *self.args, *others, **named)
+        return functools.partial(member, *self.args) if name in ("explain", "ir", "asm", "profile") else member
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return BoundKernel, (self.func, *self.args)
 
 
 @overload

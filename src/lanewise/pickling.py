@@ -10,14 +10,20 @@ import marshal
 import pickle
 import uuid
 import weakref
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from functools import cached_property
 from types import CodeType, FunctionType
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import cloudpickle
 
 from lanewise.frontend.source import remember, texts_of
 from lanewise.kernel import Kernel, Options
 from lanewise.runtime.fingerprints import find
+
+_T = TypeVar("_T")
+Sources = dict[str, list[list[str]]]  # the lines of each version of each file or cell
 
 # Unpickled in the process that it came from, a kernel is itself, as a function is.
 _sent: weakref.WeakValueDictionary[str, Kernel[..., Any]] = weakref.WeakValueDictionary()
@@ -30,25 +36,76 @@ def is_importable(kernel: Kernel[..., Any]) -> bool:
 def reduce_by_value(kernel: Kernel[..., Any]) -> tuple[object, ...]:
     token = vars(kernel).setdefault("_token", uuid.uuid4().hex)
     _sent[token] = kernel
+    payload, sources = _pack(kernel)
+    return _receive, (token, payload, _sources_of_methods(kernel.definition.function.__globals__) | sources)
+
+
+class Parcel(Generic[_T]):
+    """Lets plain `pickle` send a notebook's or a script's functions and classes, with their source."""
+
+    def __init__(self, contents: _T) -> None:
+        self.contents = contents
+
+    @cached_property
+    def _packed(self) -> tuple[bytes, Sources]:
+        return _pack(self.contents)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _open_parcel, self._packed
+
+
+def global_names(code: CodeType) -> Iterator[str]:
+    """And the names of attributes, which a code object doesn't tell apart."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from global_names(constant)
+
+
+def _sources_of_methods(namespace: dict[str, Any]) -> Sources:
+    """State is pickled apart from the kernel that takes it, so its methods and their helpers lose their source."""
+    pending: list[object] = [value for value in namespace.values() if isinstance(value, type) and is_dataclass(value)]
+    seen, sources = set(), {}
+    for value in pending:  # the list grows
+        if id(value) in seen:
+            continue
+        seen.add(id(value))
+        if isinstance(value, property | staticmethod):
+            pending += [value.fget, value.fset] if isinstance(value, property) else [value.__func__]
+        elif isinstance(value, type) and value.__module__ == "__main__":
+            pending += [*value.__bases__, *vars(value).values()]
+        elif isinstance(value, FunctionType) and value.__module__ == "__main__":
+            sources[value.__code__.co_filename] = texts_of(value)
+            pending += map(value.__globals__.get, global_names(value.__code__))
+    return sources
+
+
+def _pack(value: object) -> tuple[bytes, Sources]:
     stream = io.BytesIO()
     pickler = _Pickler(stream)
-    pickler.dump(kernel)
-    return _receive, (token, stream.getvalue(), pickler.sources)
+    pickler.dump(value)
+    return stream.getvalue(), pickler.sources
 
 
-def _receive(token: str, payload: bytes, sources: dict[str, list[list[str]]]) -> object:
-    if (original := _sent.get(token)) is not None:
-        return original
+def _unpack(payload: bytes, sources: Sources) -> object:
     for filename, versions in sources.items():
         for lines in versions:
             remember(filename, lines)
     return pickle.loads(payload)
 
 
+def _receive(token: str, payload: bytes, sources: Sources) -> object:
+    return _sent.get(token) or _unpack(payload, sources)
+
+
+def _open_parcel(payload: bytes, sources: Sources) -> Parcel[object]:
+    return Parcel(_unpack(payload, sources))
+
+
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no annotations
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
-        self.sources: dict[str, list[list[str]]] = {}
+        self.sources: Sources = {}
 
     def reducer_override(self, value: object) -> Any:
         if isinstance(value, Kernel) and not is_importable(value):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ def main(argv: Sequence[str]) -> int:
     except (CompileError, ValueError, OSError) as error:
         print(f"lanewise explain: {error}", file=sys.stderr)
         return 1
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the source may have letters that the terminal lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     print(*([options.html] if options.html else reports), sep="\n\n")
     return 0
 

@@ -1,4 +1,4 @@
-"""Profiles as JSON, in the format that docs/profiling.md gives.
+"""Profiles as JSON, in the format that docs/profiles.md gives.
 
 Every later release must open these files. Add keys freely, since a reader passes over those that it doesn't know; to
 change what a key means, raise the version and go on reading the old ones.
@@ -9,10 +9,12 @@ from __future__ import annotations
 import json
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product, starmap
 from typing import TypeVar, get_args
 
 from lanewise.fixed.rules import OVERFLOWS, ROUNDINGS
 from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, MAX_SCALE, Format, format_for
+from lanewise.numeric.fixed_iso import BASE_TYPES, iso_format
 from lanewise.profiling.profile import Profile
 from lanewise.profiling.records import Branch, ConditionKind, Loop, Place, Record, Site, Source, Statement
 
@@ -155,6 +157,8 @@ def _records(source: Source, function: _Object) -> Iterator[Record]:
     yield from (Loop(place, count, entry.integer("trips")) for entry, place, count in entries("loops"))
     for entry, place, count in entries("sites"):
         low, high = (entry.real(key) if count else None for key in ("min", "max"))
+        if low is not None and high is not None and high < low:
+            raise entry.error("max", "at least min")
         overflows = entry.integer("overflows", 0, count)
         first = entry.integer("first_overflow", 0, count - 1) if overflows else None
         proved = None if entry.is_null("proved_bits") else entry.integer("proved_bits", -MAX_SCALE, 4 * MAX_SCALE)
@@ -165,4 +169,7 @@ def _format(entry: _Object) -> Format:
     frac_bits = entry.integer("frac_bits", -MAX_SCALE, MAX_SCALE)
     int_bits = entry.integer("int_bits", 1 - frac_bits, MAX_DECLARED_BITS - frac_bits)
     modes = entry.choice("rounding", ROUNDINGS), entry.choice("overflow", OVERFLOWS)
-    return format_for(entry.get("signed", bool), int_bits, frac_bits, *modes, entry.get("iso", str))
+    spec = format_for(entry.get("signed", bool), int_bits, frac_bits, *modes, entry.get("iso", str))
+    if spec.iso_name and spec not in starmap(iso_format, product(BASE_TYPES, *[(False, True)] * 3)):
+        raise entry.error("iso", "empty, or the name of the type in lw.iso that has this layout")
+    return spec

@@ -92,12 +92,17 @@ class Flow:
         builder = Builder.ahead_of((source or self._function.entry).terminator)
         if source is None or target is None or len(source.successors) == 1:
             counter.update(builder, ops.ADD, i64(1))
-        elif len(target.predecessors) == 1 and self.loops.innermost.get(target) is not self.loops.innermost.get(source):
+        elif len(target.predecessors) == 1 and self._stays_a_branch(source, target):
             counter.update(at_start(target), ops.ADD, i64(1))
         else:  # ahead of the branch, which can then still become a select
             condition = source.terminator.operands[0]
             taken = condition if target is source.successors[0] else builder.invert(condition)
             counter.update(builder, ops.ADD, widened(builder, taken))
+
+    def _stays_a_branch(self, source: Block, target: Block) -> bool:
+        arms = (arm for arm in source.successors if len(arm.predecessors) == 1)
+        leaves_loop = self.loops.innermost.get(target) is not self.loops.innermost.get(source)
+        return leaves_loop or any(instr.op is ops.STORE for arm in arms for instr in arm.body)
 
 
 def _count_by_index(loop: Loop, counter: Tally) -> bool:

@@ -153,7 +153,13 @@ class Site(Record):
         if self.min is None or self.max is None or math.isinf(self.min) or math.isinf(self.max):
             return None
         roomy = with_room(self.spec, math.frexp(max(-self.min, self.max))[1] + 2)
-        return integer_bits(self.spec, quantize(self.min, roomy), quantize(self.max, roomy))
+        bits = integer_bits(self.spec, quantize(self.min, roomy), quantize(self.max, roomy))
+        # Past 53 bits, `min` and `max` may have been rounded across a power of two. What is exact then decides.
+        if not self.overflows:
+            bits = min(bits, self.spec.int_bits)
+        elif self.spec.signed:
+            bits = max(bits, self.spec.int_bits + 1)
+        return bits if self.proved_bits is None else min(bits, self.proved_bits)
 
     @property
     def key(self) -> tuple[object, ...]:

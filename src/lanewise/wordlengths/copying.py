@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
+from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from lanewise.kernel import Kernel
+from lanewise.pickling import global_names
 
 _T = TypeVar("_T")
 _MODULE_NAMES = ("__name__", "__package__", "__file__", "__loader__", "__spec__", "__builtins__")
@@ -25,7 +25,7 @@ class Copier:
     """Subclasses say what becomes of fixed-point objects, in `_leaf`."""
 
     def __init__(self) -> None:
-        self.names: dict[int, str] = {}  # of the globals that were met, by their ids
+        self.namespaces: dict[int, dict[str, object]] = {}  # the originals of the globals that were met, by their ids
         self._copies: dict[int, tuple[object, Any]] = {}  # the original is kept, so that its id stays its own
         self._scopes: dict[int, dict[str, object]] = {}  # the copies of modules' globals
         self._own_packages = {"__main__"}
@@ -73,7 +73,7 @@ class Copier:
             case property():
                 return property(self.copy(value.fget), self.copy(value.fset), self.copy(value.fdel))
             case functools.partial():
-                return functools.partial(self.copy(value.func), *self.copy(value.args), **self.copy(value.keywords))
+                return type(value)(self.copy(value.func), *self.copy(value.args), **self.copy(value.keywords))
         return self._container(value)
 
     def _container(self, value: Any) -> object:
@@ -97,6 +97,7 @@ class Copier:
         original, code = function.__globals__, function.__code__
         about_module = {name: original[name] for name in _MODULE_NAMES if name in original}
         scope = self._scopes.setdefault(id(original), about_module)
+        self.namespaces[id(original)] = original
         cells = function.__closure__ or ()
         unfilled = [cell for cell in cells if id(cell) not in self._copies]
         closure = tuple(self._keep(cell, CellType()) for cell in cells)
@@ -104,9 +105,8 @@ class Copier:
         for cell in unfilled:
             with suppress(ValueError):  # it is empty
                 self.copy(cell).cell_contents = self.copy(cell.cell_contents)
-        for name in _names(code):
+        for name in global_names(code):
             if name in original and name not in scope:
-                self.names.setdefault(id(original[name]), name)
                 scope[name] = self.copy(original[name])
         copy.__defaults__, copy.__kwdefaults__ = self.copy(function.__defaults__), self.copy(function.__kwdefaults__)
         copy.__qualname__, copy.__doc__ = function.__qualname__, function.__doc__
@@ -115,11 +115,10 @@ class Copier:
     def _module(self, module: ModuleType) -> ModuleType:
         """Its attributes are copied as they are asked for."""
         copy = ModuleType(module.__name__)
+        self.namespaces[id(vars(module))] = vars(module)
 
         def fetch(name: str) -> object:
-            value = getattr(module, name)
-            self.names.setdefault(id(value), name)
-            return vars(copy).setdefault(name, self.copy(value))
+            return vars(copy).setdefault(name, self.copy(getattr(module, name)))
 
         vars(copy)["__getattr__"] = fetch
         return copy
@@ -145,10 +144,3 @@ class Copier:
             for name, value in (attributes or {}).items():
                 object.__setattr__(copy, name, self.copy(value))
         return copy
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

@@ -18,6 +18,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from lanewise.errors import CompileError
 from lanewise.fixedpoint.formats import UQ, FixedFormat, Q, RealFormat
+from lanewise.pickling import Parcel
 from lanewise.profiling.summary import plural, table
 from lanewise.wordlengths.noise import run_copy, run_with_floats, sqnr
 from lanewise.wordlengths.substitution import Substitution, real_part
@@ -74,7 +75,7 @@ def search_formats(
     widest = tuple(start.width for start in starts.values())
 
     substitution = Substitution(problem.formats(widest))
-    best = float(quality(run_copy(substitution, model, arguments)))
+    best = problem.measure(substitution)
     for format in starts:
         if format not in substitution.met:
             raise ValueError(f"the model doesn't reach {format} through a global, a closure, a field or an argument")
@@ -87,8 +88,8 @@ def search_formats(
     with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
         trials = _Trials(problem, {widest: best}, executor, bar)
         found = _trim(trials, _widen(trials, _floors(trials, widest, at_least), widest, at_least), at_least)
-    names = {format: substitution.names[id(format)] for format in starts if id(format) in substitution.names}
-    return SearchResult(problem.formats(found), trials.known[found], len(trials.known), dict(names.items()))
+    names: dict[FixedFormat, str] = {format: name for format in starts if (name := substitution.name_of(format))}
+    return SearchResult(problem.formats(found), trials.known[found], len(trials.known), names)
 
 
 class _Problem(NamedTuple):
@@ -100,6 +101,9 @@ class _Problem(NamedTuple):
     def formats(self, widths: Widths) -> dict[FixedFormat, FixedFormat]:
         return {old: _cut(start, width) for (old, start), width in zip(self.starts.items(), widths, strict=True)}
 
+    def measure(self, substitution: Substitution) -> float:
+        return float(self.quality(run_copy(substitution, self.model, self.arguments)))
+
 
 def _cut(format: RealFormat, width: int) -> RealFormat:
     if width == format.width:
@@ -107,12 +111,14 @@ def _cut(format: RealFormat, width: int) -> RealFormat:
     return (Q if format.signed else UQ)(format.int_bits, width - format.int_bits, format.rounding, format.overflow)
 
 
-def _trial(problem: _Problem, widths: Widths) -> float:
+def _trial(parcel: Parcel[_Problem], widths: Widths, must_run: bool = False) -> float:
+    problem = parcel.contents
     try:
-        output = run_copy(Substitution(problem.formats(widths)), problem.model, problem.arguments)
+        measured = problem.measure(Substitution(problem.formats(widths)))
     except _TOO_NARROW:
+        if must_run:
+            raise
         return -math.inf
-    measured = float(problem.quality(output))
     return -math.inf if math.isnan(measured) else measured
 
 
@@ -121,8 +127,10 @@ class _Trials:
 
     def __init__(self, problem: _Problem, known: dict[Widths, float], executor: Executor | None, bar: Progress) -> None:
         self.known = known
-        self._problem, self._executor, self._bar = problem, executor, bar
+        self._parcel, self._executor, self._bar = Parcel(problem), executor, bar
         self._task = bar.add_task("", completed=len(known))
+        if executor:  # else a worker that can't run the model at all would pass for formats that are too narrow
+            executor.submit(_trial, self._parcel, next(iter(known)), True).result()
 
     def run(self, candidates: Sequence[Widths], doing: str, expected_later: int = 0) -> list[float]:
         new = [widths for widths in dict.fromkeys(candidates) if widths not in self.known]
@@ -134,9 +142,9 @@ class _Trials:
 
     def _measure(self, candidates: list[Widths]) -> Iterator[tuple[Widths, float]]:
         if self._executor is None:
-            yield from ((widths, _trial(self._problem, widths)) for widths in candidates)
+            yield from ((widths, _trial(self._parcel, widths)) for widths in candidates)
             return
-        futures = {self._executor.submit(_trial, self._problem, widths): widths for widths in candidates}
+        futures = {self._executor.submit(_trial, self._parcel, widths): widths for widths in candidates}
         try:
             yield from ((futures[future], future.result()) for future in as_completed(futures))
         finally:

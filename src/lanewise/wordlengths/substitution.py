@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TypeVar
 
+import numpy as np
+
 from lanewise.fixedpoint.arrays import FixedArray
 from lanewise.fixedpoint.complexes import ComplexFixed
 from lanewise.fixedpoint.formats import Complex, FixedFormat, RealFormat
 from lanewise.fixedpoint.scalars import Fixed
 from lanewise.wordlengths.copying import Copier
+from lanewise.wordlengths.floats import plain
 
 _T = TypeVar("_T")
 
@@ -42,9 +45,28 @@ class Substitution(Copier):
         if not isinstance(value, FixedArray | Fixed | ComplexFixed):
             return super()._leaf(value)
         format = self._replacement(value.format) if value.declared else value.format
-        if isinstance(value, FixedArray):
-            return value.copy() if format is value.format else value.astype(format)
-        return value if format is value.format else format(value)
+        if format is value.format:
+            return value.copy() if isinstance(value, FixedArray) else value
+        self._check_range(value, format)
+        return value.astype(format) if isinstance(value, FixedArray) else format(value)
+
+    def name_of(self, value: object) -> str | None:
+        named = (item for namespace in self.namespaces.values() for item in list(namespace.items()))
+        return next((name for name, each in named if each is value), None)
+
+    def _check_range(self, value: FixedArray | Fixed | ComplexFixed, format: FixedFormat) -> None:
+        """A profile sees no table and no argument, so a format that suits every site may not hold those."""
+        old, new = real_part(value.format), real_part(format)
+        if new.overflow in ("wrap", "numeric_std") and old.overflow == new.overflow:
+            return
+        numbers = np.asarray(plain(value))
+        parts, limit = np.array([numbers.real, numbers.imag]), 2.0 ** (new.int_bits - new.signed)
+        if (outside := parts[(parts > limit) | (parts < -limit * new.signed)]).size:
+            holder = self.name_of(value) or "one of the model's arguments or values"
+            raise ValueError(
+                f"{new} can't take the place of {old}, since {holder} holds {outside[0]:.6g}; keep more integer bits, "
+                "or give that value a format of its own"
+            )
 
     def _replacement(self, format: FixedFormat) -> FixedFormat:
         part = real_part(format)
