@@ -159,6 +159,14 @@ def test_sorting_and_heaps():
     agrees(kernel, *ARRAYS)
 
 
+def test_a_long_list_of_python_numbers_is_sorted():
+    agrees(lambda n: sorted([k * 37 % 101 for k in range(n)], key=lambda k: k % 7), (17,), (100,))
+
+
+def test_a_display_can_be_sliced_at_run_time():
+    agrees(lambda n: [2, 3, 5, 7][1:n], (3,), (-9,))
+
+
 def test_numpy_takes_a_list_as_an_array():
     def kernel(a):
         odd = [i for i in range(len(a)) if a[i] % 2]

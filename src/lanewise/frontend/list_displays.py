@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from typing import NoReturn
 
 from lanewise.frontend.emitter import Emitter, TranslateAgain
-from lanewise.frontend.tuples import Tuple
+from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import Value
 
 
@@ -47,6 +47,8 @@ class Display(Tuple):
         return self._needed_in_memory(e) if hasattr(list, name) else None
 
     def item(self, e: Emitter, index: Value) -> Value:
+        if isinstance(index, Slice) and e.constant_of(index) is NotImplemented:
+            self._needed_in_memory(e)
         return self._derived(super().item(e, index))
 
     def set_item(self, e: Emitter, index: Value, value: Value) -> NoReturn:
