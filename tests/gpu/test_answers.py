@@ -197,6 +197,72 @@ def test_a_sum_that_overflows_only_when_combined_raises(on_gpu):
         total(np.full(600, 2**54))
 
 
+def test_division_by_a_zero_that_the_driver_can_see(on_gpu):
+    def divide(x, out):
+        for i in lw.prange(len(x)):
+            out[i, 0], out[i, 1] = x[i] / 0.0, 0.0 / x[i]
+            for k in range(2, 40):
+                out[i, k] = (k - 2) / x[i] if k % 2 else x[i] / (k - 2)
+
+    x, (given, expected) = np.array([np.nan, -np.inf, 0.0, -0.0, -2.0, 4.0]), np.zeros((2, 6, 40))
+    on_gpu(divide)(x, given)
+    with np.errstate(all="ignore"):
+        divide(x, expected)
+    assert_same(given, expected)
+
+
+def test_an_iteration_makes_arrays_of_any_size(on_gpu, monkeypatch):
+    def smooth(a, out):
+        for i in lw.prange(len(a)):
+            row, other = a[i] * 2, np.zeros(a.shape[1], np.int64)
+            first = row
+            for _ in range(3):
+                row = np.cumsum(row) + other
+                other[i % 2] += 1
+            out[i] = row + first + np.sort(row[row > 0])[:2].sum()
+
+    monkeypatch.setattr("lanewise.gpu.scratch._BUDGET", 1 << 16)  # so that rows are used again
+    kernel = on_gpu(smooth)
+    for shape in ((400, 7), (3, 3000), (0, 5)):
+        a, (given, expected) = np.random.default_rng(0).integers(-9, 9, shape), np.zeros((2, *shape), int)
+        kernel(a, given)
+        smooth(a, expected)
+        assert_same(given, expected)
+
+
+def test_integer_histograms_run_in_parallel(on_gpu):
+    def tally(keys, weights):
+        counts, totals, highest = np.zeros(5, np.uint32), np.zeros(5, np.int64), np.zeros(5, np.int32)
+        for i in lw.prange(len(keys)):
+            counts[keys[i]] += 1
+            totals[keys[i]] -= weights[i]
+            highest[i % 5] = max(highest[i % 5], np.int32(weights[i]))
+        return counts, totals, highest
+
+    rng, kernel = np.random.default_rng(0), on_gpu(tally)
+    arguments = rng.integers(0, 5, 3000), rng.integers(-(2**40), 2**40, 3000)
+    assert_same(kernel(*arguments), tally(*arguments))
+    assert kernel.explain(*arguments).loops[0].parallel
+
+
+def test_fixed_point_sums_saturate_and_wrap_in_parallel(on_gpu):
+    narrow, wide, wrapping = lw.Q(1, 15), lw.Q(2, 98), lw.Q(2, 15, overflow="wrap")
+
+    def sums(x):
+        a, b, c = narrow(0.25), wide(0), wrapping(1)
+        for i in lw.prange(len(x)):
+            a += x[i]
+            b -= x[i] * x[i - 1]
+            c += x[i]
+        return a, b, c
+
+    gpu, cpu = on_gpu(sums), lw.jit(sums)
+    for scale in (0.001, 0.03, 0.5):
+        x = narrow.array(np.random.default_rng(0).normal(size=2500) * scale)
+        assert gpu(x) == cpu(x) == sums(x)
+    assert gpu.explain(x).loops[0].parallel and cpu.explain(x).loops[0].parallel
+
+
 def serial(x, items):
     for i in range(len(x)):
         x[i] = 0
@@ -204,7 +270,7 @@ def serial(x, items):
 
 def allocating(x, items):
     for i in lw.prange(len(x)):
-        x[i] = np.argsort(np.arange(i + 1) % 3)[0]
+        x[i] = np.argsort(np.arange(int(x[i])) % 3)[0]
 
 
 def printing(x, items):
@@ -230,8 +296,8 @@ def recursing(x, items):
     ("function", "cause"),
     [
         (serial, "no prange loop"),
-        (allocating, r"(?s)constant size.*np.argsort"),
-        (printing, "can't call Python"),
+        (allocating, r"(?s)known ahead of the loop.*np.argsort"),
+        (printing, "can't print"),
         (listing, "not lists"),
         (recursing, "recursive"),
     ],

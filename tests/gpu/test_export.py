@@ -106,7 +106,7 @@ def test_the_description_covers_a_grid_a_new_array_and_a_reduction(tmp_path, ope
     description, names = json.loads(paths[-1].read_text()), opencl(paths, a=a)
     (only,) = description["launches"]
     (reduction,) = only["reductions"]
-    partials = names[reduction["partials"][0]].view(reduction["type"])[: names[only["workgroups"]]]
+    partials = names[reduction["partials"][0]].view(reduction["types"][0])[: names[only["workgroups"]]]
     out = names[description["result"][0]].view(float).reshape(a.shape)
     assert reduction["combine"] == "add"
     assert_same((out, int(reduction["start"]) + partials.sum()), residual(a))

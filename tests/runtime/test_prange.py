@@ -271,11 +271,57 @@ def count_in_an_element(a):
     return counts[0]
 
 
-@pytest.mark.parametrize("function", [position_of_least, count_in_an_element])
+def histogram(a):
+    counts = np.zeros(10)
+    for i in lw.prange(len(a)):
+        counts[int(10 * a[i])] += a[i]
+    return counts.max()
+
+
+def scattered_window(a):
+    out = np.zeros(len(a) + 3)
+    for i in lw.prange(len(a)):
+        for j in range(4):
+            out[i + j] += a[i]
+    return out.max()
+
+
+def array_sum(a):
+    total, rows = np.zeros(4), a.reshape(-1, 4)
+    for i in lw.prange(len(rows)):
+        total += rows[i]
+    return total.max()
+
+
+ROUNDED = lw.Q(20, 4)
+
+
+def rounded_sum(a):
+    total = ROUNDED(0)
+    for i in lw.prange(len(a)):
+        total += lw.Q(2, 14)(a[i])
+    return total
+
+
+def test_updates_that_cannot_meet_stay_parallel():
+    @lw.jit
+    def move(active, x, v):
+        for i in lw.prange(len(active)):
+            j = active[i]
+            x[j, 0] += v[j]
+        for k in lw.prange(x.size):
+            x[k // 2, k % 2] += 1
+
+    assert all(loop.parallel for loop in move.explain(np.arange(3), np.zeros((3, 2)), np.ones(3)).loops)
+
+
+@pytest.mark.parametrize(
+    "function", [position_of_least, count_in_an_element, histogram, scattered_window, array_sum, rounded_sum]
+)
 def test_a_doubtful_loop_runs_in_order_and_says_so(function):
     a, kernel = np.random.default_rng(3).random(20_000), lw.jit(function)
     assert kernel(a) == function(a)
-    (loop,) = kernel.explain(a).loops
+    loop = kernel.explain(a).loops[0]
     assert not loop.parallel and "one thread" in loop.reason
 
 

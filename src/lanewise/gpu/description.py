@@ -17,7 +17,6 @@ from lanewise.ir import ops
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.types import DOUBLE, FLOAT, I1, PointerType, Type
 from lanewise.ir.values import ConstFloat, ConstInt, Value
-from lanewise.parallel.carried import Carried, Extreme, LastValue, Reduction
 from lanewise.runtime.vulkan import program
 from lanewise.targets.gpu import PUSHED_SLOTS, WORKGROUP_SIZE
 from lanewise.transforms.dce import has_effect
@@ -80,7 +79,7 @@ class Description:
         return {"setup": self._setup, "launches": self._launches, **self._serial}
 
     def add_stage(self, stage: Stage, name: str, files: list[str]) -> None:
-        groups, *values = (store.operands[0] for store in stage.sent)
+        groups, at_once, *values = (store.operands[0] for store in stage.sent)
         spelled = [
             self._name(value) if each.value else None for each, value in zip(stage.work.parameters, values, strict=True)
         ]
@@ -89,14 +88,15 @@ class Description:
         reductions = [
             {
                 "variable": carried.phi.name,
-                "type": _type_name(carried.phi.type),
+                "types": [_type_name(output.type) for output in carried.outputs],
                 "partials": [next(partials) for _ in carried.outputs],
-                "combine": _combination(carried),
+                "combine": carried.rule,
                 "start": self._name(start.operands[0]),
             }
             for carried, start in zip(stage.carried, stage.first_values, strict=True)
         ]
         launch = self._launch(name, files, self._name(groups), stage.work, spelled, stage.checks)
+        launch["most_workgroups_at_once"] = self._name(at_once)
         self._launches.append({"line": stage.origin.line, **launch, "reductions": reductions})
 
     def add_whole(self, work: Work, checks: Sequence[Check], files: list[str], is_parallel: bool) -> None:
@@ -134,7 +134,7 @@ class Description:
             "files": files,
             "workgroup_size": WORKGROUP_SIZE,
             "workgroups": groups,
-            "most_workgroups_at_once": program.MOST_GROUPS,
+            "most_workgroups_at_once": str(program.MOST_GROUPS),
             "parameters": parameters,
             "report_cells": program.CELLS_PER_FIELD * len(work.failure_types),
             "failures": [_failure(number, check) for number, check in enumerate(checks, start=1)],
@@ -195,14 +195,6 @@ def _failure(number: int, check: Check) -> Json:
         "values": [_type_name(type) for type in check.value_types],
         "line": check.place.line if check.place else None,
     }
-
-
-def _combination(carried: Carried) -> str:
-    if isinstance(carried, Reduction):
-        return carried.op.name.removeprefix("llvm.")
-    if isinstance(carried, Extreme):
-        return f"replace if {carried.test.predicate}" + (", but keep a NaN" if carried.test.keeps_nan else "")
-    return "replace if assigned" if isinstance(carried, LastValue) else "replace"
 
 
 def _type_name(type: Type) -> str:

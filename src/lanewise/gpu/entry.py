@@ -22,6 +22,8 @@ from lanewise.transforms.combine.combiner import combine
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.mem2reg import promote_slots
 
+MOST_STATE_BITS = 8 * gpu.SHARED_BYTES // (gpu.WORKGROUP_SIZE // 2)  # that a workgroup has room to combine
+
 State = list[Value]  # a value for each output of the loop's variables
 
 
@@ -201,12 +203,13 @@ class _Team:
                 state.set(code.merge(state.get(), self._state(cells, own)))
 
         count, is_leader = len(self._cells(own)), code.test("eq", self._lane, 0)
-        type = array(I8, 4 * count * gpu.WORKGROUP_SIZE)
+        type = array(I8, 4 * count * gpu.WORKGROUP_SIZE // 2)
         shared = code.module.variables["shared"] = GlobalVariable("shared", type, poison(type), False, 4)
         shared.type = pointer(gpu.SHARED)
 
         def row(subgroup: Value) -> list[Value]:
-            first = code.resize(code.op(ops.MUL, subgroup, count), I64, signed=False)
+            """Two share one: the odd subgroup's state is taken from it before the even one's is put there."""
+            first = code.resize(code.op(ops.MUL, code.op(ops.LSHR, subgroup, 1), count), I64, signed=False)
             return [code.gep(I32, shared, code.op(ops.ADD, first, index)) for index in range(count)]
 
         with self._doubling(self._subgroups) as distance:

@@ -7,6 +7,7 @@ from collections.abc import Container
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.analysis.inductions import ExitTest, exit_test
 from lanewise.analysis.loops import Loop, Loops
+from lanewise.gpu.atomics import can_be_atomic
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.dominators import Dominators
@@ -14,8 +15,10 @@ from lanewise.ir.instructions import Instr, Location
 from lanewise.ir.types import PTR, FloatType
 from lanewise.ir.values import Value
 from lanewise.parallel.carried import Carried
+from lanewise.parallel.conflicts import Doubt
 from lanewise.parallel.obstacles import Serial
 from lanewise.parallel.plan import Plan
+from lanewise.parallel.updates import Update
 from lanewise.transforms.edges import move
 
 
@@ -31,10 +34,16 @@ class Axis(Plan):
 
     def __init__(self, loop: Loop, origin: Location, loops: Loops, dominators: Dominators) -> None:
         self._obstacle = ""
+        self.atomic: list[Update] = []
         super().__init__(loop, origin, loops, dominators)
         if self._obstacle:
             self.in_order, self.carried = self._obstacle, [Sequential(each.phi, []) for each in self.carried]
             self.rounded = []
+
+    def _can_allay(self, doubt: Doubt) -> bool:
+        is_possible = can_be_atomic(doubt.updates, doubt.accesses)
+        self.atomic += doubt.updates if is_possible else []
+        return is_possible
 
     def _classify(self, phi: Instr) -> Carried:
         try:

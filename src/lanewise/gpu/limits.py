@@ -9,7 +9,7 @@ from lanewise.analysis.loops import Loop
 from lanewise.backends.refusal import unsupported
 from lanewise.frontend.translation import Translation
 from lanewise.ir import ops
-from lanewise.ir.annotations import RECURSIVE
+from lanewise.ir.annotations import PRINT, RECURSIVE
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
 from lanewise.ir.values import GlobalVariable, Value
@@ -23,7 +23,9 @@ def refuse_unfit(loop: Loop, arrays: Container[Value]) -> None:
             raise unsupported(call, "a GPU can't run a recursive function", "rewrite it as a loop")
     for call in instructions:
         if call.op is ops.CALL and not (call.callee and call.callee.blocks):
-            raise unsupported(call, "a GPU can't call Python or a library, as this does", "move it out of the loop")
+            what = "print" if call.callee and call.callee.name == PRINT else "call Python or the C library"
+            what += f" for `{call.callee.name}`" if call.callee and call.callee.name.isalnum() else ""
+            raise unsupported(call, f"a GPU can't {what}", "move it out of the prange loop")
     for access in instructions:
         sources = underlying_objects(address) if (address := address_of(access)) else []
         if sources and (accessed_type(access) is PTR or not all(_is_array(each, arrays) for each in sources)):

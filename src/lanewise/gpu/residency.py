@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
 from lanewise.analysis.loops import Loop, Loops
+from lanewise.gpu.scratch import ahead_of
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
-from lanewise.ir.instructions import Block, Function, Instr, Location, Site
+from lanewise.ir.instructions import Block, Function, Instr, Site
 from lanewise.ir.types import I64, PTR
 from lanewise.ir.values import FALSE, Value
 from lanewise.runtime.glue import Glue
@@ -34,10 +35,10 @@ def keep_coherent(
     _announce_uses(function, [*(array.data for array in arrays), *allocations], sent, loops)
     for allocation in allocations:
         body = allocation.block.instructions
-        code, (size, zeroed) = _ahead_of(body[body.index(allocation) + 1]), allocation.operands
+        code, (size, zeroed) = ahead_of(body[body.index(allocation) + 1]), allocation.operands
         is_filled_unannounced = _quiet_loop(allocation, loops, launching) is not None
         code.invoke(I64, program.ALLOCATED, allocation, size, int(zeroed is not FALSE or is_filled_unannounced))
-    code = _ahead_of(function.entry.instructions[0])
+    code = ahead_of(function.entry.instructions[0])
     for array, is_written in zip(arrays, written, strict=True):
         size = i64(array.kind.element.itemsize)
         shape = array.extents if array.strides else [code.fold(ops.MUL, [i64(1), *array.extents])]
@@ -53,14 +54,6 @@ def _reaching_the_device(function: Function, sent: Sequence[Instr]) -> list[Inst
     pointers = [value for value in (*(store.operands[0] for store in sent), *joins) if value.type is PTR]
     sources = {source for pointer in pointers for source in underlying_objects(pointer)}
     return [instr for instr in allocations if instr in sources or any(map(_is_unknown, sources))]
-
-
-def _ahead_of(instr: Instr) -> Glue:
-    module = instr.block.function.module
-    assert module is not None
-    code = Glue.inside_of(module, instr.block, instr.loc or Location("", 0))
-    code.before = instr
-    return code
 
 
 def _announce_uses(function: Function, tracked: Sequence[Value], sent: Sequence[Instr], loops: Loops) -> None:
@@ -81,7 +74,7 @@ def _announce_uses(function: Function, tracked: Sequence[Value], sent: Sequence[
 
 
 def _announce(place: Instr, pointer: Value, size: int, use: int) -> None:
-    code = _ahead_of(place)
+    code = ahead_of(place)
     require_device(code, code.invoke(I64, program.USING, pointer, size, use))
 
 

@@ -10,21 +10,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
-from lanewise.analysis.loops import Loops
 from lanewise.backends.refusal import unsupported
 from lanewise.gpu.parts import cut, from_parts, packed, part_types, take_parts, to_parts
+from lanewise.gpu.scratch import LARGEST_PRIVATE, clear, needs_room
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
-from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Function, Instr, Location, Site
 from lanewise.ir.types import I8, I32, I64, VOID, StructType, Type, array, struct
-from lanewise.ir.values import FALSE, ConstInt, Value, const_int, zero
-from lanewise.runtime.glue import Glue
-from lanewise.transforms.edges import hand_over
+from lanewise.ir.values import FALSE, ConstAggregate, Constant, ConstInt, Value, const_int, zero
+from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.legalize.expansions import signed_overflow
 from lanewise.transforms.legalize.terms import Terms
-
-_LARGEST_LOCAL_ARRAY = 16384  # bytes, in each invocation
 
 
 class Check(NamedTuple):
@@ -47,6 +43,7 @@ class Routine:
         self.failure_types = [value.type for value in longest.operands[1:]] if longest else []
         self._return_parts()
         take_parts(function)
+        eliminate_dead_code(function)
 
     def _return_parts(self) -> None:
         fields = (*self.failure_types, *(part for type in self._results for part in part_types(type)))
@@ -67,11 +64,22 @@ class Routine:
 
 def _unpacked(code: Builder, values: Sequence[Value]) -> list[Value]:
     return [
-        code.emit(ops.EXTRACTVALUE, type, (value,), (index,))
+        _field(code, value, index, type)
         for value in values
         if isinstance(value.type, StructType)
         for index, type in enumerate(value.type.fields)
     ]
+
+
+def _field(code: Builder, value: Value, index: int, type: Type) -> Value:
+    """Takes what was put in, where it can: a wide integer can't be legalized inside a struct."""
+    while isinstance(value, Instr) and value.op is ops.INSERTVALUE:
+        if value.attr == (index,):
+            return value.operands[1]
+        value = value.operands[0]
+    if isinstance(value, Constant):
+        return value.elements[index] if isinstance(value, ConstAggregate) else zero(type)
+    return code.emit(ops.EXTRACTVALUE, type, (value,), (index,))
 
 
 def _as_plain_check(instr: Instr) -> Instr:
@@ -101,12 +109,13 @@ def _number(test: Instr, checks: list[Check]) -> None:
 def _allocate_locally(function: Function) -> None:
     for instr in [instr for instr in function.instructions() if instr.op is ops.ALLOCATE]:
         size, zeroed = instr.operands
-        if not isinstance(size, ConstInt) or size.unsigned > _LARGEST_LOCAL_ARRAY:
-            cause = f"on a GPU, a new array must have a constant size of at most {_LARGEST_LOCAL_ARRAY} bytes"
-            raise unsupported(instr, cause, "make it ahead of the prange loop, with a row for each iteration")
-        if _outlives_its_trip(instr):
-            cause = "on a GPU, an array that is made in a loop can't be kept for the next trip of that loop"
-            raise unsupported(instr, cause, "make two arrays ahead of the loop, and copy from one to the other")
+        if needs_room(instr):
+            cause = (
+                f"outside a prange loop, a GPU's new array must have a constant size of at most {LARGEST_PRIVATE} "
+                "bytes, and a name of its own"
+            )
+            raise unsupported(instr, cause, "pass the array in as an argument")
+        assert isinstance(size, ConstInt)
         accesses = (
             each for each in function.instructions() if (address := address_of(each)) and _is_in(address, instr)
         )
@@ -114,26 +123,9 @@ def _allocate_locally(function: Function) -> None:
         entry = Builder(function.entry, function.entry.instructions[0])
         local = entry.alloca(array(I8, max(size.unsigned, item.bits // 8)), 16)
         if zeroed is not FALSE:
-            _clear(instr, local, item, 8 * size.unsigned // item.bits)
+            clear(instr, local, item, i64(8 * size.unsigned // item.bits))
         instr.replace_with(local)
 
 
 def _is_in(address: Value, allocation: Instr) -> bool:
     return allocation in underlying_objects(address)
-
-
-def _outlives_its_trip(allocation: Instr) -> bool:
-    loops = Loops(Dominators(allocation.block.function))
-    around = [loop for loop in loops.all if allocation.block in loop.blocks]
-    return any(_is_in(phi, allocation) for loop in around for phi in loop.header.phis)
-
-
-def _clear(place: Instr, local: Value, item: Type, count: int) -> None:
-    block, module = place.block, place.block.function.module
-    assert module is not None
-    rest = block.function.add_block()
-    hand_over(block.body[block.body.index(place) :], block, rest)
-    code = Glue.inside_of(module, block, place.loc or Location("", 0))
-    with code.counting(i64(count)) as index:
-        code.put(zero(item), code.gep(item, local, index))
-    code.jump(rest)

@@ -8,7 +8,9 @@ from itertools import accumulate
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.analysis.ranges import Ranges
 from lanewise.backends.llvm.frame import WORD, words_for
-from lanewise.gpu.entry import Parameter, Work
+from lanewise.backends.refusal import unsupported
+from lanewise.gpu.atomics import make_atomic
+from lanewise.gpu.entry import MOST_STATE_BITS, Parameter, Work
 from lanewise.gpu.grid import Grid
 from lanewise.gpu.iteration import SLOT_RANGE, Iteration
 from lanewise.gpu.overlap import iterations_stay_apart
@@ -16,6 +18,7 @@ from lanewise.gpu.pairwise import order_inner_reductions
 from lanewise.gpu.parts import packed
 from lanewise.gpu.residency import require_device
 from lanewise.gpu.routines import Check, Routine
+from lanewise.gpu.scratch import Scratch
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Function, Instr, Location, Module
@@ -50,8 +53,13 @@ class Stage(Outliner):
         self._origins = [block.origin for block in self._plan.blocks]
         host, plan = self._kernel, self._plan
         self._outputs = [output for carried in plan.carried for output in carried.outputs]
+        if sum(32 * -(-output.type.bits // 32) for output in self._outputs) > MOST_STATE_BITS:
+            cause = f"on a GPU, the variables that a prange loop reduces can't take more than {MOST_STATE_BITS} bits"
+            raise unsupported(plan.loop.header.terminator, cause, "share them between two loops")
         iteration = Iteration(grid, host, self._trips)
         is_parallel = FALSE if plan.in_order else iterations_stay_apart(host, plan.blocks, overlapping)
+        for update in dict.fromkeys(update for axis in grid.axes for update in axis.atomic):
+            make_atomic(update)
         groups = host.quotient_up(iteration.slots, WORKGROUP_SIZE * self._slots_per_invocation())
         self._pieces = host.select(is_parallel, groups, host.op(ops.UMIN, groups, 1))
         self._partials = {output: self._allocate(output) for output in self._outputs}
@@ -82,11 +90,11 @@ class Stage(Outliner):
     def _starts(self) -> list[Value]:
         starts: list[Value] = []
         for carried in self._plan.carried:
-            start, *flags = (output.incoming(self._plan.preheader) for output in carried.outputs)
+            start, *others = (output.incoming(self._plan.preheader) for output in carried.outputs)
             if isinstance(carried, Reduction) and carried.rounds:
                 starts.append(pairwise.identity(carried.op, start.type))
             else:
-                starts += [carried.piece_start(start), *flags]
+                starts += [carried.piece_start(start), *others]
         return starts
 
     def _make_work(self, name: str, iteration: Iteration) -> Work:
@@ -98,8 +106,10 @@ class Stage(Outliner):
         order_inner_reductions(code.function, self.grid.origins)
         optimize(code.function, check=self._verifying)
         _convert_directly(code.function)
-        passed = zip(self._passed, code.function.arguments[1 + len(state) :], strict=True)
-        inputs = {value: argument for value, argument in passed if argument.users}
+        inputs = dict(zip(self._passed, code.function.arguments[1 + len(state) :], strict=True))
+        scratch = Scratch(code.function, self._kernel, inputs)
+        self._most_groups = scratch.provide(iteration.slots, WORKGROUP_SIZE * self._slots_per_invocation())
+        inputs = {value: argument for value, argument in inputs.items() if argument.users}
         code.function.arguments = [slot, *state, *inputs.values()]
         written = _written(code.function)
         routine, starts = self._routine(code.function), self._starts()
@@ -135,8 +145,7 @@ class Stage(Outliner):
         merged: list[Value] = []
         for carried in self._plan.carried:
             code.loc = next((instr.loc for instr in carried.chain if instr.op.checks), self.origin)
-            merged.append(carried.combine(code, earlier[carried.phi], *(later[each] for each in carried.outputs)))
-            merged += [code.op(ops.OR, earlier[flag], later[flag]) for flag in carried.outputs[1:]]
+            merged += carried.merge(code, *([side[each] for each in carried.outputs] for side in (earlier, later)))
         self._return(code, merged)
         return self._routine(code.function)
 
@@ -155,18 +164,18 @@ class Stage(Outliner):
         return Routine(function, [output.type for output in self._outputs], self.checks)
 
     def _launch(self, is_parallel: Value) -> None:
-        """The context holds the number of workgroups and the parameters, then the variables' first values.
+        """The context holds the number of workgroups, in all and at one time, and then the parameters.
 
-        A failure's values come back in it.
+        The variables' first values follow. A failure's values come back in it.
         """
         host, parameters = self._kernel, self.work.parameters
-        values = [self._pieces, *(each.value or i64(0) for each in parameters)]
+        values = [self._pieces, self._most_groups, *(each.value or i64(0) for each in parameters)]
         values += [carried.phi.incoming(self._plan.preheader) for carried in self.carried]
         offsets = [0, *accumulate(words_for(value.type.bits) for value in values)]
         context = host.stack(max(offsets[-1], len(self.work.failure_types)))
         stores = [host.store(value, host.word(context, at), WORD) for value, at in zip(values, offsets, strict=False)]
         # These are kept since their operands follow what the optimizer makes of the values.
-        self.sent, self.first_values = stores[: 1 + len(parameters)], stores[1 + len(parameters) :]
+        self.sent, self.first_values = stores[: 2 + len(parameters)], stores[2 + len(parameters) :]
         first, *others = self.programs.values()
         chosen = host.select(is_parallel, first, others[0]) if others else first
         status = host.invoke(I64, program.LAUNCH, chosen, context)
@@ -193,7 +202,7 @@ def _convert_directly(function: Function) -> None:
 
 
 def _written(function: Function) -> list[Value]:
-    addresses = [address_of(instr) for instr in function.instructions() if instr.writes]
-    reached = [target for address in addresses if address for target in underlying_objects(address)]
+    addresses = [address_of(instr) or instr.operands[0] for instr in function.instructions() if instr.writes]
+    reached = [target for address in addresses for target in underlying_objects(address)]
     is_clear = all(not isinstance(target, Instr) or target.op is ops.ALLOCATE for target in reached)
     return reached if is_clear else [argument for argument in function.arguments if argument.type is PTR]

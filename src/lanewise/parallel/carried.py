@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import linecache
+import re
+from collections.abc import Container, Sequence
 from math import inf
 from typing import NamedTuple, TypeGuard
 
@@ -29,6 +31,8 @@ _ORDERINGS = ("lt", "le", "gt", "ge")
 class Carried:
     """A header phi. Each piece of the loop runs from `piece_start`, and leaves the final values of `outputs`."""
 
+    rule = "replace"  # what `combine` does, for the description of an export
+
     def __init__(self, phi: Instr, chain: list[Instr]) -> None:
         self.phi = phi
         self.chain = chain  # the instructions through which it gets its next value
@@ -44,13 +48,18 @@ class Carried:
         """The value after a piece, from the value before it."""
         raise NotImplementedError
 
+    def merge(self, builder: Builder, earlier: Sequence[Value], later: Sequence[Value]) -> list[Value]:
+        """The outputs of two neighbouring pieces, as those of one."""
+        flags = (builder.apply(ops.OR, *pair) for pair in zip(earlier[1:], later[1:], strict=True))
+        return [self.combine(builder, earlier[0], *later), *flags]
+
 
 class Reduction(Carried):
     """Updated by one associative operation. Where that `rounds`, the order is fixed by `runtime.pairwise` instead."""
 
     def __init__(self, phi: Instr, chain: list[Instr], op: Op) -> None:
         super().__init__(phi, chain)
-        self.op = op
+        self.op, self.rule = op, op.name.removeprefix("llvm.")
         self.rounds = op in _ROUNDING
         self.site = next((instr.attr for instr in chain if instr.op.checks), None)
 
@@ -83,6 +92,7 @@ class Extreme(Carried):
     def __init__(self, phi: Instr, chain: list[Instr], test: _Test) -> None:
         super().__init__(phi, chain)
         self.test = test
+        self.rule = f"replace if {test.predicate}" + (", but keep a NaN" if test.keeps_nan else "")
 
     def piece_start(self, start: Value) -> Value:
         if self.test.comparison is ops.ICMP:
@@ -98,6 +108,8 @@ class Extreme(Carried):
 
 class LastValue(Carried):
     """Assigned in some iterations and read only after the loop."""
+
+    rule = "replace if assigned"
 
     def detach(self, preheader: Block, latch: Block) -> None:
         """Adds a flag that says whether it was assigned, by making each choice again between flags."""
@@ -145,12 +157,26 @@ def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Locatio
         if test is None or len(others) != len(overwrites) * (1 + test.keeps_nan):
             raise Serial(f"each iteration tests {name}; of such updates, only `m = min(m, x)` and `max` can be split")
         return Extreme(phi, chain, test)
+    if _is_written_as_reduction(phi, inside):
+        raise Serial(f"the result in {name} depends on the order of its updates")
     place = next((instr.loc for instr in (*others, *updates) if instr.loc), origin)
     raise dependence(
         f"each iteration of this prange loop needs the value that the one before left in {name}",
         place,
         "use range, or update it only by one of +=, *=, &=, |=, ^=, min and max, and read it after the loop",
     )
+
+
+def _is_written_as_reduction(phi: Instr, inside: Container[Block]) -> bool:
+    """Whether the source only says `+=` or only `*=` of it, though a step rounds or checks, or mixes complex parts."""
+    reached = [phi]
+    for value in reached:  # the list grows
+        reached += [user for user in value.users if user.block in inside and user not in reached]
+    places = [instr.loc for instr in reached if instr.loc and instr.op not in _CHOICES]
+    lines = (linecache.getline(place.file, place.line).partition("#")[0] for place in places)
+    uses = [re.findall(rf"(?<![\w.]){re.escape(phi.name)}\b\s*([-+*]=)?", line) for line in lines]
+    operators = {"".join(use).replace("-", "+") if len(use) == 1 else "" for use in uses}
+    return operators in ({"+="}, {"*="})
 
 
 def _follow(phi: Instr, inside: Container[Block]) -> tuple[list[Instr], list[Instr]]:

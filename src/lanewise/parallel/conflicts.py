@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from lanewise.analysis.alias import address_of, subscript_pairs
 from lanewise.analysis.inductions import Induction, induction_of
 from lanewise.analysis.linear import Linear
@@ -10,14 +13,21 @@ from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Instr, Location
 from lanewise.ir.values import ConstInt, Value
-from lanewise.parallel.obstacles import Serial, dependence
+from lanewise.parallel.obstacles import dependence
+from lanewise.parallel.updates import Subscripts, Update, updates
 from lanewise.vectorizer.refusal import at_line, quoted
 
 _DEPTH = 6  # of the arithmetic that is looked through in an index
 
 
+class Doubt(NamedTuple):
+    reason: str
+    updates: list[Update]
+    accesses: list[Instr]
+
+
 class Conflicts:
-    """What can't be proved either way, such as `out[index[i]]`, is taken on the user's word."""
+    """What can't be proved either way, such as `out[index[i]] = x[i]`, is taken on the user's word."""
 
     def __init__(self, loop: Loop, loops: Loops, dominators: Dominators, counter: Induction, most_trips: int) -> None:
         self.loop = loop
@@ -31,30 +41,56 @@ class Conflicts:
             if not is_function_of_operands or not self.varying.isdisjoint(instr.operands):
                 self.varying.add(instr)
 
-    def refuse_any(self, origin: Location) -> None:
-        """Raises CompileError for a conflict that is certain, or Serial if it depends on a condition."""
+    def doubts(self, origin: Location) -> Iterator[Doubt]:
+        """For each array in which iterations may well meet. Raises CompileError where they are certain to."""
         by_array: dict[Value, list[tuple[Instr, Instr]]] = {}
         for block in self.loop.blocks:
             for instr in block.body:
                 address = address_of(instr)
                 if isinstance(address, Instr) and address.op is ops.ELEMENT:
                     by_array.setdefault(address.operands[0], []).append((instr, address))
-        doubt = None
         for array, accesses in by_array.items():
-            if array in self.varying:  # each iteration has its own
-                continue
-            for store, stored_at in accesses:
-                for other, address in accesses if store.writes else ():
-                    if self._meet(stored_at, address) and not self._store_the_same(store, other):
-                        name = quoted(getattr(array, "name", ""), "an array")
-                        use = "writes too" if other.writes else f"reads{at_line(other)}"
-                        cause = f"writes an element of {name}{at_line(store)} that another iteration {use}"
-                        if self._always_runs(store.block) and self._always_runs(other.block):
-                            fix = "give each iteration elements of its own, or sum into a variable, or use range"
-                            raise dependence(f"an iteration of this prange loop {cause}", store.loc or origin, fix)
+            if array not in self.varying:  # or each iteration has its own
+                name, changes = quoted(getattr(array, "name", ""), "an array"), list(updates(accesses))
+                if reason := self._meeting(name, accesses, changes, origin) or self._contest(name, changes):
+                    yield Doubt(reason, changes, [instr for instr, _ in accesses])
+
+    def _meeting(self, name: str, accesses: list[tuple[Instr, Instr]], changes: list[Update], origin: Location) -> str:
+        whole = [instr for update in changes if self._is_array_operation(update.store) for instr in update]
+        doubt = ""
+        for store, stored_at in accesses:
+            for other, address in accesses if store.writes else ():
+                if self._meet(stored_at, address) and not self._store_the_same(store, other):
+                    use = "writes too" if other.writes else f"reads{at_line(other)}"
+                    cause = f"writes an element of {name}{at_line(store)} that another iteration {use}"
+                    if store in whole and other in whole:
+                        doubt = f"every iteration updates {name}{at_line(store)}"
+                    elif self._always_runs(store.block) and self._always_runs(other.block):
+                        fix = "give each iteration elements of its own, or sum into a variable, or use range"
+                        raise dependence(f"an iteration of this prange loop {cause}", store.loc or origin, fix)
+                    else:
                         doubt = f"it may be that an iteration {cause}"
-        if doubt:
-            raise Serial(doubt)
+        return doubt
+
+    def _is_array_operation(self, instr: Instr) -> bool:
+        """As in `total += a[i]`, whose loop is not the user's."""
+        return self.loops.innermost[instr.block].header.origin is None
+
+    def _contest(self, name: str, changes: list[Update]) -> str:
+        subscripts = Subscripts(self.loop, self.loops, self.counter.phi, self.varying)
+        for _, store in changes:
+            address = store.operands[1]
+            assert isinstance(address, Instr)
+            moving = [index for index in address.operands[1::3] if index in self.varying]
+            if (moving and all(map(self._slides, moving))) or subscripts.may_repeat(moving):
+                return f"two iterations may update the same element of {name}{at_line(store)}"
+        return ""
+
+    def _slides(self, index: Value) -> bool:
+        """As `i + j` does, which covers a window that moves by one from each iteration to the next."""
+        terms = {atom: abs(scale) for atom, scale in _linear(index, _DEPTH).terms.items() if atom in self.varying}
+        moves_by_one = terms.pop(self.counter.phi, 0) * abs(self.counter.constant_step or 0) == 1
+        return moves_by_one and 1 in terms.values() and all(map(self._repeats, terms))
 
     def _meet(self, first: Value, second: Value) -> bool:
         """Whether the two addresses, taken in different iterations, come to be the same."""

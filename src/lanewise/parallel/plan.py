@@ -10,8 +10,9 @@ from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Instr, Location
 from lanewise.ir.types import IntType
 from lanewise.ir.values import Value
+from lanewise.parallel.accumulators import accumulator
 from lanewise.parallel.carried import Carried, Reduction, classify
-from lanewise.parallel.conflicts import Conflicts
+from lanewise.parallel.conflicts import Conflicts, Doubt
 from lanewise.parallel.obstacles import Serial, dependence
 
 
@@ -30,12 +31,9 @@ class Plan:
         self.carried = [self._classify(phi) for phi in loop.header.phis if phi not in counted]
         self.rounded = [each for each in self.carried if isinstance(each, Reduction) and each.rounds]
 
+        doubts = Conflicts(loop, loops, dominators, self.test.induction, self._most_trips()).doubts(origin)
         # Why the pieces must run one after another, if they must.
-        self.in_order = ""
-        try:
-            Conflicts(loop, loops, dominators, self.test.induction, self._most_trips()).refuse_any(origin)
-        except Serial as reason:
-            self.in_order = str(reason)
+        self.in_order = next(iter([doubt.reason for doubt in doubts if not self._can_allay(doubt)]), "")
 
     @property
     def counts_up(self) -> bool:
@@ -45,7 +43,11 @@ class Plan:
         return self._ranges.of(value, self.preheader.terminator)
 
     def _classify(self, phi: Instr) -> Carried:
-        return classify(phi, self.latch, self.blocks, self.origin)
+        found = accumulator(phi, self.preheader, self.latch, self.blocks, self._ranges)
+        return found or classify(phi, self.latch, self.blocks, self.origin)
+
+    def _can_allay(self, doubt: Doubt) -> bool:
+        return False
 
     def _most_trips(self) -> int:
         counter = self.test.induction

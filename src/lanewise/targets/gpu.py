@@ -4,6 +4,7 @@ Invocations are launched in workgroups along one axis. A subgroup is the part of
 """
 
 WORKGROUP_SIZE = 128  # the most that Vulkan guarantees
+SHARED_BYTES = 16384  # the most that Vulkan guarantees a workgroup
 SHARED = 3  # the address space of a workgroup's own memory
 
 # Vulkan guarantees this many 8-byte slots of push constants. If a kernel has more parameters, the last slot holds the

@@ -18,6 +18,7 @@ from lanewise.backends.spirv.flavours import Flavour
 from lanewise.backends.spirv.memory import lower_addresses, widen_truths_in_memory
 from lanewise.backends.spirv.module import Id, Instruction, Module, Operand
 from lanewise.backends.spirv.operations import Operations
+from lanewise.backends.spirv.quotients import settle_zero_quotients
 from lanewise.errors import CompileError
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir import ops
@@ -102,6 +103,7 @@ class _FunctionWriter:
                 raise unsupported(instr, "the SPIR-V back end takes no vectors, since each invocation is a lane")
         lower_idioms(function)
         widen_truths_in_memory(function)
+        settle_zero_quotients(function)
         legalize(function)
         variables = lower_addresses(function)
         legalize(function)

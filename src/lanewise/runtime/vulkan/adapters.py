@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from functools import cache
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from lanewise.errors import DeviceError
 from lanewise.runtime.vulkan.api import INSTALL_DRIVER, Handle, address, created, ffi, lib, listed, vk
@@ -18,18 +19,28 @@ _KINDS = {  # the best first
     vk.VK_PHYSICAL_DEVICE_TYPE_CPU: "software",
 }
 _ESSENTIAL = ("shaderInt64", "bufferDeviceAddress")
+_SUBGROUP_CONTROL = "VK_EXT_subgroup_size_control"
+_EXTENSIONS = ("VK_KHR_portability_subset", _SUBGROUP_CONTROL)  # enabled where they are offered
+FULL_SUBGROUPS = "computeFullSubgroups"
 
 # What a module's capabilities need of a device, with what to do without it.
-_NEEDS = {
-    "Capability.Float64": ("shaderFloat64", "use float32 arrays, and np.float32(...) for Python's floats"),
-    "Capability.Int8": ("shaderInt8", "use integers of 32 bits"),
-    "Capability.Int16": ("shaderInt16", "use integers of 32 bits"),
-    "Capability.StorageBuffer8BitAccess": ("storageBuffer8BitAccess", "use arrays of 32-bit items"),
-    "Capability.StorageBuffer16BitAccess": ("storageBuffer16BitAccess", "use arrays of 32-bit items"),
-    "Capability.GroupNonUniformShuffle": ("subgroupShuffle", "store the terms, and reduce them after the loop"),
-    "Capability.SignedZeroInfNanPreserve": ("shaderSignedZeroInfNanPreserveFloat32", "use integers or fixed point"),
-}
-_FEATURES = (*_ESSENTIAL, *(feature for feature, _ in _NEEDS.values()))
+_USE_FLOAT32 = "use float32 arrays, and np.float32(...) for Python's floats"
+_NEEDS = (
+    ("Capability.Float64", "shaderFloat64", _USE_FLOAT32),
+    ("Capability.Float64", "shaderSignedZeroInfNanPreserveFloat64", _USE_FLOAT32),
+    ("Capability.Int8", "shaderInt8", "use integers of 32 bits"),
+    ("Capability.Int16", "shaderInt16", "use integers of 32 bits"),
+    ("Capability.StorageBuffer8BitAccess", "storageBuffer8BitAccess", "use arrays of 32-bit items"),
+    ("Capability.StorageBuffer16BitAccess", "storageBuffer16BitAccess", "use arrays of 32-bit items"),
+    ("Capability.GroupNonUniformShuffle", "subgroupShuffle", "store the terms, and reduce them after the loop"),
+    ("Capability.SignedZeroInfNanPreserve", "shaderSignedZeroInfNanPreserveFloat32", "use integers or fixed point"),
+)
+_FEATURES = (*_ESSENTIAL, *(feature for _, feature, _ in _NEEDS), FULL_SUBGROUPS)
+
+
+class MemoryType(NamedTuple):
+    flags: int
+    heap_size: int
 
 
 class Adapter:
@@ -44,6 +55,9 @@ class Adapter:
         self.is_recent: bool = basic.apiVersion >= _VERSION
         self.features: list[str] = []
         self.driver, self.largest_allocation = "", 0
+        self.most_allocations: int = basic.limits.maxMemoryAllocationCount
+        offered = listed("VkExtensionProperties", lib.vkEnumerateDeviceExtensionProperties, handle, ffi.NULL)
+        self.extensions = [name for each in offered if (name := ffi.string(each.extensionName).decode()) in _EXTENSIONS]
         if self.is_recent:
             self._read_details()
 
@@ -54,7 +68,7 @@ class Adapter:
         lib.vkGetPhysicalDeviceProperties2(self.handle, address(properties))
         self.driver = ffi.string(newer.driverInfo).decode(errors="replace")
         self.largest_allocation = older.maxMemoryAllocationSize
-        chain = _feature_chain()
+        chain = self._feature_chain()
         lib.vkGetPhysicalDeviceFeatures2(self.handle, address(chain[0]))
         holders = (chain[0].features, *chain[1:], newer)
         self.features = [name for name in _FEATURES if any(getattr(holder, name, 0) for holder in holders)]
@@ -71,7 +85,7 @@ class Adapter:
         for name in _ESSENTIAL:
             if name not in self.features:
                 raise DeviceError(f"{self} lacks the Vulkan feature {name}. Update its driver, or choose another GPU.")
-        chain = _feature_chain()
+        chain = self._feature_chain()
         for holder in (chain[0].features, *chain[1:]):
             for name in self.features:
                 if hasattr(holder, name):
@@ -79,8 +93,8 @@ class Adapter:
         return chain
 
     def require(self, capabilities: list[str]) -> None:
-        for feature, advice in (_NEEDS[name] for name in capabilities if name in _NEEDS):
-            if feature not in self.features:
+        for capability, feature, advice in _NEEDS:
+            if capability in capabilities and feature not in self.features:
                 raise DeviceError(f"this kernel needs {feature}, which {self} lacks: {advice}, or choose another GPU")
 
     def compute_queue(self) -> int:
@@ -90,17 +104,20 @@ class Adapter:
                 return index
         raise DeviceError(f"{self} has no compute queue. Choose another GPU.")
 
-    def memory_types(self) -> list[int]:
-        """The property flags of each."""
+    def memory_types(self) -> list[MemoryType]:
         memory = ffi.new("VkPhysicalDeviceMemoryProperties*")
         lib.vkGetPhysicalDeviceMemoryProperties(self.handle, memory)
-        return [memory.memoryTypes[index].propertyFlags for index in range(memory.memoryTypeCount)]
+        types = (memory.memoryTypes[index] for index in range(memory.memoryTypeCount))
+        return [MemoryType(type.propertyFlags, memory.memoryHeaps[type.heapIndex].size) for type in types]
 
-
-def _feature_chain() -> tuple[Any, ...]:
-    newer = vk.VkPhysicalDeviceVulkan12Features()
-    older = vk.VkPhysicalDeviceVulkan11Features(pNext=address(newer))
-    return vk.VkPhysicalDeviceFeatures2(pNext=address(older)), older, newer
+    def _feature_chain(self) -> tuple[Any, ...]:
+        chain = [vk.VkPhysicalDeviceFeatures2(), vk.VkPhysicalDeviceVulkan11Features()]
+        chain.append(vk.VkPhysicalDeviceVulkan12Features())
+        if _SUBGROUP_CONTROL in self.extensions:
+            chain.append(vk.VkPhysicalDeviceSubgroupSizeControlFeatures())
+        for earlier, later in pairwise(chain):
+            earlier.pNext = address(later)
+        return tuple(chain)
 
 
 @cache

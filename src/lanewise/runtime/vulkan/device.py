@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lanewise.runtime.vulkan.adapters import Adapter
-from lanewise.runtime.vulkan.api import Handle, address, created, ffi, lib, listed, vk
+from lanewise.runtime.vulkan.adapters import FULL_SUBGROUPS, Adapter
+from lanewise.runtime.vulkan.api import Handle, address, created, ffi, lib, vk
 from lanewise.runtime.vulkan.memory import Memory
 from lanewise.runtime.vulkan.program import (
     CELLS_PER_FIELD,
@@ -38,13 +38,11 @@ class Device:
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
         features, family = adapter.enabled_features(), adapter.compute_queue()
-        offered = listed("VkExtensionProperties", lib.vkEnumerateDeviceExtensionProperties, adapter.handle, ffi.NULL)
-        names = [ffi.string(each.extensionName).decode() for each in offered]
         queues = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=family, pQueuePriorities=[1.0])
         info = vk.VkDeviceCreateInfo(
             pNext=address(features[0]),
             pQueueCreateInfos=[queues],
-            ppEnabledExtensionNames=[name for name in names if name == "VK_KHR_portability_subset"] or None,
+            ppEnabledExtensionNames=adapter.extensions or None,
         )
         self._handle = created("VkDevice", "start", lib.vkCreateDevice, adapter.handle, address(info), ffi.NULL)
         self.queue = Queue(self._handle, family)
@@ -79,7 +77,10 @@ class Device:
         info = vk.VkShaderModuleCreateInfo(codeSize=len(program.code), pCode=program.code)
         shader = self._create("VkShaderModule", lib.vkCreateShaderModule, info)
         try:
-            stage = vk.VkPipelineShaderStageCreateInfo(stage=_COMPUTE, module=shader, pName=ENTRY_POINT)
+            # A reduction numbers its invocations by their subgroups, which Vulkan doesn't otherwise promise to fill.
+            is_filled = "Capability.GroupNonUniform" in program.capabilities and FULL_SUBGROUPS in self.adapter.features
+            flags = lib.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT if is_filled else 0
+            stage = vk.VkPipelineShaderStageCreateInfo(flags=flags, stage=_COMPUTE, module=shader, pName=ENTRY_POINT)
             info = vk.VkComputePipelineCreateInfo(stage=stage, layout=self._layout)
             arguments = (self._handle, ffi.NULL, 1, address(info), ffi.NULL)
             handle = created("VkPipeline", "compile a kernel", lib.vkCreateComputePipelines, *arguments)
@@ -87,17 +88,19 @@ class Device:
             lib.vkDestroyShaderModule(self._handle, shader, ffi.NULL)
         return Pipeline(handle, program.roles, program.failure_fields)
 
-    def run(self, pipeline: Pipeline, groups: int, parameters: Sequence[int]) -> Sequence[int]:
+    def run(
+        self, pipeline: Pipeline, groups: int, parameters: Sequence[int], at_once: int = MOST_GROUPS
+    ) -> Sequence[int]:
         """Waits for the result: the fields of the lowest failure, or none."""
         words, roles = list(parameters), pipeline.roles
         report = self._report[: CELLS_PER_FIELD * pipeline.failure_fields]
         if pipeline.failure_fields:
             report.fill(NO_FAILURE)
             words[roles.index(REPORT)] = self._report_address
-        for first in range(0, groups, MOST_GROUPS):
+        for first in range(0, groups, at_once):
             if FIRST_GROUP in roles:
                 words[roles.index(FIRST_GROUP)] = first
-            self._dispatch(pipeline, min(groups - first, MOST_GROUPS), words)
+            self._dispatch(pipeline, min(groups - first, at_once), words)
             if pipeline.failure_fields and report[0] != NO_FAILURE:
                 return struct.unpack(f"<{pipeline.failure_fields}Q", report.astype(np.uint8).tobytes())
         return ()

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from lanewise.errors import DeviceError
-from lanewise.runtime.vulkan.adapters import Adapter
+from lanewise.runtime.vulkan.adapters import Adapter, MemoryType
 from lanewise.runtime.vulkan.api import Handle, OutOfMemory, address, check, created, ffi, lib, vk
 from lanewise.runtime.vulkan.queue import Queue
 
@@ -17,6 +17,7 @@ Bytes = npt.NDArray[np.uint8]
 STAGING_BYTES = 32 << 20
 POOL_BYTES = 256 << 20  # of buffers that are kept for later calls
 _POOL_BUFFERS = 64
+_OWN_BUFFERS = 2  # for staging, and for reports
 _SMALLEST = 4096
 
 _LOCAL = vk.VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
@@ -33,7 +34,9 @@ _USAGE = (
 class Buffer:
     """`mapped` is its content, if the host can reach that."""
 
-    def __init__(self, device: Handle, size: int, types: Sequence[int], wishes: Sequence[int], mapped: bool) -> None:
+    def __init__(
+        self, device: Handle, size: int, types: Sequence[MemoryType], wishes: Sequence[int], mapped: bool
+    ) -> None:
         """It gets a memory type with the flags of the first of `wishes` that can be met."""
         self._device, self.size, action = device, size, f"hold {size:,} more bytes"
         self.handle = self._memory = ffi.NULL
@@ -51,11 +54,13 @@ class Buffer:
         info = vk.VkBufferDeviceAddressInfo(buffer=self.handle)
         self.address: int = lib.vkGetBufferDeviceAddress(device, address(info))
 
-    def _allocate(self, types: Sequence[int], wishes: Sequence[int], action: str) -> None:
+    def _allocate(self, types: Sequence[MemoryType], wishes: Sequence[int], action: str) -> None:
         needs = ffi.new("VkMemoryRequirements*")
         lib.vkGetBufferMemoryRequirements(self._device, self.handle, needs)
-        allowed = [(index, flags) for index, flags in enumerate(types) if needs.memoryTypeBits >> index & 1]
-        type = next(index for wish in wishes for index, flags in allowed if flags & wish == wish)
+        allowed = [index for index in range(len(types)) if needs.memoryTypeBits >> index & 1]
+        type = next(index for wish in wishes for index in allowed if types[index].flags & wish == wish)
+        if needs.size > types[type].heap_size:  # a driver need not check that
+            check(vk.VK_ERROR_OUT_OF_DEVICE_MEMORY, action)
         addressed = vk.VkMemoryAllocateFlagsInfo(flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
         info = vk.VkMemoryAllocateInfo(pNext=address(addressed), allocationSize=needs.size, memoryTypeIndex=type)
         self._memory = created("VkDeviceMemory", action, lib.vkAllocateMemory, self._device, address(info), ffi.NULL)
@@ -74,8 +79,9 @@ class Memory:
         self._adapter, self._device, self._queue = adapter, device, queue
         self._types = adapter.memory_types()
         shared = _LOCAL | _CACHED
-        self.is_staged = adapter.kind == "discrete" or not any(flags & shared == shared for flags in self._types)
+        self.is_staged = adapter.kind == "discrete" or not any(flags & shared == shared for flags, _ in self._types)
         self._idle: list[Buffer] = []  # the oldest first
+        self._count = 0  # of the buffers for arrays, idle or not
         self._staging: Buffer | None = None
         self._staged = 0  # how much of it is taken by commands that may not have run
         self._copy = ffi.new("VkBufferCopy*")
@@ -102,8 +108,12 @@ class Memory:
             return self._new(size)
 
     def _new(self, size: int) -> Buffer:
+        if self._count >= self._adapter.most_allocations - _OWN_BUFFERS:  # a driver need not check that
+            raise OutOfMemory(f"{self._adapter} can't hold more than {self._count:,} arrays. Use fewer, larger ones.")
         wishes = (_LOCAL, 0) if self.is_staged else (_LOCAL | _CACHED, _VISIBLE)
-        return Buffer(self._device, size, self._types, wishes, mapped=not self.is_staged)
+        buffer = Buffer(self._device, size, self._types, wishes, mapped=not self.is_staged)
+        self._count += 1
+        return buffer
 
     def give_back(self, buffer: Buffer) -> None:
         """Safe at any moment, as the garbage collector needs."""
@@ -114,6 +124,7 @@ class Memory:
         while len(self._idle) > _POOL_BUFFERS or sum(buffer.size for buffer in self._idle) > limit:
             self._queue.finish()
             self._idle.pop(0).destroy()
+            self._count -= 1
 
     def write(self, buffer: Buffer, offset: int, data: Bytes) -> None:
         if buffer.mapped is not None:

@@ -135,7 +135,7 @@ class Session:
 
     def launch(self, packed: int, context: int) -> int:
         pipeline = self._device.pipeline(program.digest_at(packed), partial(Program.at, packed))
-        groups, *parameters = (ctypes.c_uint64 * (1 + len(pipeline.roles))).from_address(context)
+        groups, at_once, *parameters = (ctypes.c_uint64 * (2 + len(pipeline.roles))).from_address(context)
         if not groups:
             return 0
         written = []
@@ -146,7 +146,7 @@ class Session:
                 written += [region] if region and role == program.WRITTEN else []
         for region in written:
             region.is_on_host = False
-        number, *values = self._device.run(pipeline, groups, parameters) or (0,)
+        number, *values = self._device.run(pipeline, groups, parameters, at_once) or (0,)
         ctypes.memmove(context, struct.pack(f"={len(values)}Q", *values), 8 * len(values))
         return number
 
