@@ -13,7 +13,7 @@ from lanewise.frontend.translate import translate
 from lanewise.ir.instructions import Function, Location
 from lanewise.ir.printer import print_module
 from lanewise.numeric.kinds import Kind
-from lanewise.optimizer import optimize, tidy
+from lanewise.optimizer import optimize
 from lanewise.runtime.compiled import Compiled
 from lanewise.runtime.entry import add_entry
 from lanewise.runtime.fingerprints import fingerprint
@@ -90,9 +90,9 @@ class Optimized:
 
     def _outline(self, origins: set[Location]) -> None:
         from lanewise.parallel.driver import Threading
+        from lanewise.parallel.preparation import prepare
 
-        for _ in range(2):  # the second round makes selects of branches that the first one emptied
-            tidy(self.function, self.verifying)
+        prepare(self.function, self.verifying)
         threading = Threading(self.module, origins, self.overlapping)
         threading.outline_loops(self.function)
         self.in_order = threading.in_order

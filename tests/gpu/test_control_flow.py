@@ -1,6 +1,7 @@
 """Random reducible control flow, as structured SPIR-V, behaves as the interpreter says that the IR does."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from support.random_ir import random_function
 import lanewise as lw
 from lanewise.gpu.exporter import export_module
 from lanewise.ir.dominators import Dominators
+from lanewise.ir.parser import parse_module
 from lanewise.runtime.vulkan import program
 from lanewise.semantics.evaluation import UndefinedBehaviour
 from lanewise.semantics.interpreter import Interpreter, Raised, Stuck
@@ -46,3 +48,28 @@ def test_random_control_flow(seed, device):
         outcome = expected(function, *copies, n, m, k, x)
         if outcome is not None:
             assert on_device(device, files, *arrays, n, m, k, x) == (outcome, *(each.tolist() for each in copies))
+
+
+C_SOURCE = """
+typedef struct { int a; long b; char c; } Item;
+static __attribute__((noinline)) void bump(int *count) { ++*count; }
+
+long kernel(const Item *items, const unsigned char *keys, long n) {
+    int counts[8] = {0};
+    short weights[4] = {3, -1, 4, 9};
+    Item copy = items[1];
+    for (long i = 0; i < n; i++) bump(&counts[keys[i] & 7]);
+    weights[n & 3] = copy.c;
+    return copy.b * counts[copy.a] + weights[keys[0] & 3];
+}
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_what_clang_makes_of_structs_and_local_arrays(level, device, tool):
+    """The function writes no memory of its caller's, and its result must be stored all the same."""
+    command = [tool("clang-22"), level, "-Dkernel=main", "-ffreestanding", "-fno-vectorize", "-fno-slp-vectorize"]
+    text = subprocess.check_output([*command, "-S", "-emit-llvm", "-xc", "-", "-o-"], input=C_SOURCE, text=True)
+    items, keys = np.array([0, 0, 0, 5, 1000, 7]), np.array([1, 5, 13, 2, 5], np.uint8)
+    assert on_device(device, export_module(parse_module(text), "main", "spirv-vulkan"), items, keys, 5)[0] == 3007
+    assert b"st.global" in export_module(parse_module(text), "main", "ptx")["main.ptx"]

@@ -1,6 +1,7 @@
 """`lw.prange`: the undecorated function is the oracle, but for the order of float reductions."""
 
 import math
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -301,6 +302,23 @@ def rounded_sum(a):
     for i in lw.prange(len(a)):
         total += lw.Q(2, 14)(a[i])
     return total
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32])
+def test_a_python_int_that_meets_narrow_integers_is_still_a_reduction(dtype):
+    def sums(a):
+        flat, nested, highest = 0, 0, 0
+        for i in lw.prange(len(a)):
+            flat ^= a[i, 0]
+            highest = max(highest, a[i, 1])
+            for j in range(a.shape[1]):
+                nested += a[i, j]
+        return flat, nested, highest
+
+    a, kernel = np.random.default_rng(0).integers(0, 200, (300, 3), dtype), lw.jit(sums)
+    with warnings.catch_warnings(action="ignore"):
+        assert kernel(a) == sums(a)
+        assert kernel.explain(a).loops[0].parallel
 
 
 def test_updates_that_cannot_meet_stay_parallel():

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from lanewise.gpu.parts import cut
 from lanewise.gpu.scratch import ahead_of
 from lanewise.ir import ops
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I32, I64, Type
 from lanewise.ir.values import Value, zero
 from lanewise.parallel.updates import Update
+from lanewise.transforms.legalize.terms import cut
 
 _AT_ANY_WIDTH = {ops.ADD: "add", ops.SUB: "add", ops.AND: "and", ops.OR: "or", ops.XOR: "xor"}
 _OPERATIONS: dict[Type, dict[ops.Op, str]] = {

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lanewise.gpu.pairwise import Pairwise
-from lanewise.gpu.parts import cut, from_parts, joined, part_types, to_parts
+from lanewise.gpu.parts import from_parts, part_types, to_parts
 from lanewise.gpu.routines import Routine
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
@@ -20,6 +20,7 @@ from lanewise.runtime.vulkan.program import CELLS_PER_FIELD, FIRST_GROUP, REPORT
 from lanewise.targets import gpu
 from lanewise.transforms.combine.combiner import combine
 from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.legalize.terms import cut, joined
 from lanewise.transforms.mem2reg import promote_slots
 
 MOST_STATE_BITS = 8 * gpu.SHARED_BYTES // (gpu.WORKGROUP_SIZE // 2)  # that a workgroup has room to combine
@@ -118,6 +119,8 @@ class _Entry(Glue):
         super().__init__(Module(), work.name, VOID)
         self.work, self.loc = work, work.origin
         self.function.attributes = {}
+        if source := work.iteration.function.module:
+            self.module.data_layout, self.module.preamble = source.data_layout, source.preamble
         self._parts: dict[Value, list[Value]] = {}
         self.roles: dict[str, Value] = {}
         for parameter in work.parameters:

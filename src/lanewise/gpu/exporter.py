@@ -22,11 +22,12 @@ from lanewise.ir.types import I64, PTR, VOID, PointerType
 from lanewise.ir.values import Argument, Value
 from lanewise.optimizer import optimize, tidy
 from lanewise.runtime.vulkan import program
-from lanewise.transforms.inlining import callees_first
+from lanewise.transforms.inlining import callees_first, inline_calls
 from lanewise.transforms.mem2reg import promote_slots
 
 # A function that calls one of these knows which invocation it is.
 _IDENTITY_PREFIXES = ("gpu.", "llvm.amdgcn.workitem.", "llvm.amdgcn.workgroup.", "llvm.nvvm.read.ptx.sreg.")
+_KEPT_APART = ("noinline", "optnone")
 _HINTS = ("llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.")
 
 
@@ -91,6 +92,7 @@ def _export_whole(function: Function, name: str, format: Format, description: De
     """One invocation runs the function, unless the function itself asks which invocation it is."""
     for each in callees_first([function]):
         _drop_hints(each)
+        inline_calls(each)
         promote_slots(each)
         optimize(each)
     instructions = [instr for each in callees_first([function]) for instr in each.instructions()]
@@ -116,6 +118,8 @@ def _export_whole(function: Function, name: str, format: Format, description: De
 
 
 def _drop_hints(function: Function) -> None:
+    """Also those against inlining: SPIR-V can't pass the address of a variable."""
+    function.attributes = {name: value for name, value in function.attributes.items() if name not in _KEPT_APART}
     for instr in list(function.instructions()):
         if instr.callee and instr.callee.name.startswith(_HINTS):
             instr.erase()
@@ -129,7 +133,7 @@ def _store_result(function: Function) -> None:
     if function.return_type is VOID:
         return
     function.arguments.append(result := Argument(PTR, "result"))
-    function.return_type = VOID
+    function.return_type, function.writes = VOID, True
     for end in [block.terminator for block in function.blocks if block.terminator.op is ops.RET]:
         Builder.ahead_of(end).store(end.operands[0], result, 1)
         end.set_operands(())

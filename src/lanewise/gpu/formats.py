@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.backends.llvm.gpus import Amd, Gpu, Nvidia, without_fmed3
+from lanewise.backends.spirv.copies import spell_out_copies
 from lanewise.backends.spirv.emitter import emit
 from lanewise.backends.spirv.flavours import OpenCL, Vulkan
 from lanewise.export import Files
@@ -29,6 +30,8 @@ class _Spirv(Format):
 
     def prepare(self, module: Module) -> None:
         without_fmed3(module)
+        for function in module.functions.values():
+            spell_out_copies(function)
 
     def files(self, entry: Function) -> Files:
         module = emit(entry, Vulkan() if self.pushes_constants else OpenCL())

@@ -13,8 +13,8 @@ from lanewise.ir import ops
 from lanewise.ir.instructions import Function, Instr, Module
 from lanewise.ir.values import Argument, GlobalVariable, Value
 from lanewise.numeric.kinds import ArrayKind, ConstantKind, Kind, TupleKind
-from lanewise.optimizer import tidy
 from lanewise.parallel.obstacles import Serial
+from lanewise.parallel.preparation import prepare
 from lanewise.runtime.unboxing import ArrayArgument
 from lanewise.transforms.cloning import clone_blocks
 from lanewise.transforms.inlining import callees_first
@@ -57,8 +57,7 @@ class Inputs:
 def offload(translation: Translation, inputs: Inputs, name: str, overlapping: bool, verifying: bool) -> list[Stage]:
     """The stages come in the order of the code."""
     function, origins = translation.function, {loop.origin for loop in translation.loops if loop.parallel}
-    for _ in range(2):  # the second round makes selects of branches that the first one emptied
-        tidy(function, verifying)
+    prepare(function, verifying)
     stages: list[Stage] = []
     while True:
         dominators, loops = simple_loops(function)
@@ -80,7 +79,8 @@ def isolated(kernel: Function, name: str) -> Function:
     """A copy of a function and of all that it uses, in a module of their own, for a back end to change."""
     module, twins = Module(), dict[Value, Value]()
     if kernel.module:
-        module.data_layout, module.preamble = kernel.module.data_layout, kernel.module.preamble
+        module.data_layout = kernel.module.data_layout
+        module.preamble = [line for line in kernel.module.preamble if line.startswith("%")]  # the named types
     defined = callees_first([kernel])
     declared = [instr.callee for each in defined for instr in each.instructions() if instr.callee]
     for function in dict.fromkeys((*declared, *defined)):

@@ -8,8 +8,9 @@ from lanewise.backends.llvm.frame import words_for
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function
-from lanewise.ir.types import I32, I64, FloatType, IntType, Type, integer, struct
-from lanewise.ir.values import Argument, Value, const_int, zero
+from lanewise.ir.types import I32, I64, IntType, Type, struct
+from lanewise.ir.values import Argument, Value, zero
+from lanewise.transforms.legalize.terms import cut, joined
 
 
 def part_types(type: Type) -> list[Type]:
@@ -25,25 +26,6 @@ def to_parts(code: Builder, value: Value) -> list[Value]:
 def from_parts(code: Builder, parts: Iterator[Value], type: Type) -> Value:
     taken = [next(parts) for _ in part_types(type)]
     return joined(code, taken, type) if isinstance(type, IntType) else taken[0]
-
-
-def cut(code: Builder, value: Value, piece: Type) -> list[Value]:
-    """A number's bits as integers of one type, the lowest first."""
-    if isinstance(value.type, FloatType):
-        value = code.cast(ops.BITCAST, value, integer(value.type.bits))
-    starts = range(piece.bits, value.type.bits, piece.bits)
-    shifted = [value, *(code.apply(ops.LSHR, value, const_int(value.type, start)) for start in starts)]
-    return [code.resize(each, piece, signed=False) for each in shifted]
-
-
-def joined(code: Builder, pieces: Sequence[Value], type: Type) -> Value:
-    """The inverse of `cut`."""
-    whole = integer(type.bits)
-    value = code.resize(pieces[0], whole, signed=False)
-    for index, piece in enumerate(pieces[1:], start=1):
-        start = const_int(whole, index * piece.type.bits)
-        value = code.apply(ops.OR, value, code.apply(ops.SHL, code.resize(piece, whole, signed=False), start))
-    return value if whole is type else code.cast(ops.BITCAST, value, type)
 
 
 def packed(code: Builder, fields: Sequence[Value], type: Type | None = None) -> Value:

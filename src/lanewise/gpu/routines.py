@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
 from lanewise.backends.refusal import unsupported
-from lanewise.gpu.parts import cut, from_parts, packed, part_types, take_parts, to_parts
+from lanewise.gpu.parts import from_parts, packed, part_types, take_parts, to_parts
 from lanewise.gpu.scratch import LARGEST_PRIVATE, clear, needs_room
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
@@ -20,7 +20,7 @@ from lanewise.ir.types import I8, I32, I64, VOID, StructType, Type, array, struc
 from lanewise.ir.values import FALSE, ConstAggregate, Constant, ConstInt, Value, const_int, zero
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.legalize.expansions import signed_overflow
-from lanewise.transforms.legalize.terms import Terms
+from lanewise.transforms.legalize.terms import Terms, cut
 
 
 class Check(NamedTuple):

@@ -19,7 +19,7 @@ from lanewise.ir.flags import POISONING
 from lanewise.ir.instructions import Function, Instr, Location
 from lanewise.ir.types import I64, PTR, Type
 from lanewise.ir.values import FALSE, Argument, Constant, ConstInt, Value, zero
-from lanewise.parallel.accumulators import chosen_from
+from lanewise.parallel.preparation import choices_behind
 from lanewise.runtime.glue import Glue
 from lanewise.runtime.vulkan.program import MOST_GROUPS
 from lanewise.transforms.cloning import clone
@@ -162,7 +162,7 @@ class _Bounds:
         loop = self._loops.innermost.get(instr.block)
         if op is ops.PHI and loop and loop.header is instr.block and (most := self._counted(instr)):
             return most
-        operands = chosen_from(instr) if op in (ops.PHI, ops.SELECT) else instr.operands
+        operands = choices_behind(instr)[1] if op in (ops.PHI, ops.SELECT) else instr.operands
         known = [most for each in operands if each.type.bits > 1 and (most := self._at_most(each))]
         if op in (ops.SMIN, ops.UMIN):
             return code.fold(ops.SMIN, known) if known else None

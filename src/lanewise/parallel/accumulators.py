@@ -13,6 +13,7 @@ from lanewise.ir.types import IntType, Type, integer
 from lanewise.ir.values import ConstInt, Value, const_int, zero
 from lanewise.numeric.bits import limits, mask
 from lanewise.parallel.carried import Carried
+from lanewise.parallel.preparation import choices_behind
 from lanewise.transforms.cloning import clone
 
 Interval = tuple[int, int]
@@ -123,19 +124,9 @@ def accumulator(phi: Instr, preheader: Block, latch: Block, inside: Container[Bl
 
 def _start_range(start: Value, place: Instr, ranges: Ranges) -> Interval:
     """Looks through choices, since `Ranges` gives up on what a loop around this one carries."""
-    ends = [end for each in chosen_from(start) for end in ranges.of(each, each if isinstance(each, Instr) else place)]
+    _, sources = choices_behind(start)
+    ends = [end for each in sources for end in ranges.of(each, each if isinstance(each, Instr) else place)]
     return min(ends), max(ends)
-
-
-def chosen_from(value: Value) -> list[Value]:
-    """What phis and selects, at any depth, pick it from."""
-    sources, leaves = [value], []
-    for source in sources:  # the list grows
-        if isinstance(source, Instr) and source.op in _CHOICES:
-            sources += [each for each in source.operands[source.op is ops.SELECT :] if each not in sources]
-        else:
-            leaves.append(source)
-    return leaves
 
 
 def _hands_on(instr: Instr, members: Container[Value]) -> bool:

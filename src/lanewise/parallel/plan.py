@@ -14,6 +14,7 @@ from lanewise.parallel.accumulators import accumulator
 from lanewise.parallel.carried import Carried, Reduction, classify
 from lanewise.parallel.conflicts import Conflicts, Doubt
 from lanewise.parallel.obstacles import Serial, dependence
+from lanewise.transforms.edges import move
 
 
 class Plan:
@@ -26,6 +27,7 @@ class Plan:
         self._ranges = Ranges(loop.header.function, dominators, loops)
         self.test = _counting_test(loop)
         self.blocks = self._with_raising_paths()
+        self._sink_results()
         self.inductions = [each for phi, each in inductions(loop).items() if isinstance(phi.type, IntType)]
         counted = {induction.phi for induction in self.inductions}
         self.carried = [self._classify(phi) for phi in loop.header.phis if phi not in counted]
@@ -45,6 +47,13 @@ class Plan:
     def _classify(self, phi: Instr) -> Carried:
         found = accumulator(phi, self.preheader, self.latch, self.blocks, self._ranges)
         return found or classify(phi, self.latch, self.blocks, self.origin)
+
+    def _sink_results(self) -> None:
+        """The header may work out a result from a variable, as when `s = 0; s += int32s[i]` widens it again."""
+        exit = self.test.exit
+        for instr in self.loop.header.body[::-1] if len(exit.predecessors) == 1 else ():
+            if instr.op.pure and not any(user.block in self.blocks or user in exit.phis for user in instr.users):
+                move(instr, exit, exit.instructions[len(exit.phis)])
 
     def _can_allay(self, doubt: Doubt) -> bool:
         return False

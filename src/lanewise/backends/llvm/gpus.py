@@ -25,6 +25,10 @@ from lanewise.transforms.legalize.terms import Terms
 
 _GLOBAL = pointer(1)
 _AMD_PRIVATE = pointer(5)
+_PORTABLE_INTRINSICS = (
+    *("llvm.mem", "llvm.expect", "llvm.bitreverse.", "llvm.scmp.", "llvm.ucmp."),
+    *("llvm.uadd.with.overflow.", "llvm.usub.with.overflow.", "llvm.umul.with.overflow."),
+)
 _AMD_PROCESSORS = (
     *("gfx900", "gfx902", "gfx904", "gfx906", "gfx908", "gfx909", "gfx90a", "gfx90c", "gfx942", "gfx950"),
     *("gfx1010", "gfx1011", "gfx1012", "gfx1013", "gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035"),
@@ -72,7 +76,7 @@ class Gpu:
             eliminate_dead_code(function)
         _place_variables(module)
         _take_global_pointers(kernel)
-        kernel.qualifiers = self.convention
+        kernel.qualifiers, module.data_layout = self.convention, ""
         return print_module(module)
 
     def _lower_calls_and_addresses(self, function: Function) -> None:
@@ -89,7 +93,7 @@ class Gpu:
 
     def _knows(self, name: str) -> bool:
         """LLVM ends the process over an intrinsic that it has no code for, such as `llvm.sin`."""
-        return name.startswith((self.own_intrinsics, "llvm.mem", "llvm.expect"))
+        return name.startswith((self.own_intrinsics, *_PORTABLE_INTRINSICS))
 
 
 class Amd(Gpu):

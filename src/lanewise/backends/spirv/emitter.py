@@ -100,7 +100,8 @@ class _FunctionWriter:
     def __init__(self, function: Function, flavour: Flavour, callee: Callable[[Function], Id]) -> None:
         for instr in function.instructions():
             if any(value.type.lanes for value in (instr, *instr.operands)):
-                raise unsupported(instr, "the SPIR-V back end takes no vectors, since each invocation is a lane")
+                fix = "give clang -fno-vectorize and -fno-slp-vectorize"
+                raise unsupported(instr, "the SPIR-V back end takes no vectors, since each invocation is a lane", fix)
         lower_idioms(function)
         widen_truths_in_memory(function)
         settle_zero_quotients(function)

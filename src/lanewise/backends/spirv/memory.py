@@ -17,10 +17,20 @@ from lanewise.ir.builder import i64
 from lanewise.ir.flags import VOLATILE
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.layout import layout_of
-from lanewise.ir.types import I1, I8, I64, ArrayType, PointerType, StructType, Type, array
-from lanewise.ir.values import ConstAggregate, Constant, ConstInt, GlobalVariable, Null, Value, const_aggregate, zero
+from lanewise.ir.types import I1, I8, I64, ArrayType, PointerType, StructType, Type, array, integer
+from lanewise.ir.values import (
+    ConstAggregate,
+    Constant,
+    ConstInt,
+    GlobalVariable,
+    Null,
+    Value,
+    const_aggregate,
+    const_int,
+    zero,
+)
 from lanewise.targets.gpu import SHARED
-from lanewise.transforms.legalize.terms import Terms
+from lanewise.transforms.legalize.terms import Terms, cut, joined
 
 _DERIVING = (ops.ELEMENT, ops.GEP, ops.PHI, ops.SELECT)
 
@@ -48,6 +58,9 @@ def lower_addresses(function: Function) -> dict[Instr, Variable]:
     for source in _variables(function):
         found = list(_accesses(function, source))
         if found:
+            _refuse_aggregates(found)
+            least = min(accessed_type(access).bits for access in found)
+            found = [piece for access in found for piece in _in_pieces(access, integer(least))]
             accesses |= dict.fromkeys(found, _variable(function, source, found))
     for instr in list(function.instructions()):
         if instr.op is ops.ELEMENT or instr.op is ops.GEP:
@@ -101,14 +114,36 @@ def _accesses(function: Function, source: Value) -> Iterator[Instr]:
                 raise _refusal(user, "a name that is bound to either of two arrays, if one is made inside the loop")
             yield user
         elif user not in derived:
+            if user.callee and not user.callee.blocks:
+                raise unsupported(user, f"a GPU can't call {user.callee.name}")
             use = "a volatile access" if user.flags & VOLATILE else f"`{user.op.name}`"
             raise _refusal(user, f"the address of a local or global variable in {use}")
 
 
+def _refuse_aggregates(accesses: list[Instr]) -> None:
+    for access in accesses:
+        if not accessed_type(access).bits:
+            raise _refusal(access, f"an access to a whole {accessed_type(access)}")
+
+
+def _in_pieces(access: Instr, piece: Type) -> list[Instr]:
+    """Replaces an access to a variable that is also accessed in smaller pieces, as a C struct is."""
+    code, type, address = Terms.ahead_of(access), accessed_type(access), address_of(access)
+    assert address is not None
+    if type.bits == piece.bits:
+        return [access]
+    places = [code.gep(piece, address, i64(index)) for index in range(type.bits // piece.bits)]
+    if access.op is ops.LOAD:
+        pieces = [code.load(piece, place, 1) for place in places]
+        access.replace_with(joined(code, pieces, type))
+    else:
+        pieces = [code.store(*pair, 1) for pair in zip(cut(code, access.operands[0], piece), places, strict=True)]
+        access.erase()
+    return pieces
+
+
 def _variable(function: Function, source: Value, accesses: list[Instr]) -> Variable:
     layout, element = layout_of(function), accessed_type(accesses[0])
-    if any(accessed_type(access).bits != element.bits for access in accesses) or not element.bits:
-        raise _refusal(accesses[0], "a variable that is accessed in pieces of different sizes")
     is_shared = isinstance(source.type, PointerType) and source.type.address_space == SHARED
     if isinstance(source, Instr):
         if source.operands:
@@ -119,10 +154,21 @@ def _variable(function: Function, source: Value, accesses: list[Instr]) -> Varia
     if is_shared:
         return Variable(source, array(element, length), None, True)
     items = tuple(_scalars(source.initializer)) if source.initializer and source.is_constant else ()
-    if len(items) != length or any(item.type is not items[0].type for item in items):
-        raise _refusal(accesses[0], f"the global @{source.name}, which is no constant table of one type")
+    if not items or sum(item.type.bits for item in items) != length * element.bits:
+        cause = f"the global @{source.name}, which is no constant table without padding"
+        raise _refusal(accesses[0], cause, "pass its address as an argument")
+    if any(item.type is not element for item in items):
+        items = _recut(items, integer(element.bits))
     type = array(items[0].type, length)
     return Variable(source, type, const_aggregate(type, items), False)
+
+
+def _recut(items: tuple[Constant, ...], piece: Type) -> tuple[Constant, ...]:
+    content = b"".join(
+        getattr(item, "pattern", getattr(item, "unsigned", 0)).to_bytes(item.type.bits // 8, "little") for item in items
+    )
+    starts = range(0, len(content), size := piece.bits // 8)
+    return tuple(const_int(piece, int.from_bytes(content[start : start + size], "little")) for start in starts)
 
 
 def _scalars(constant: Constant) -> Iterator[Constant]:
@@ -135,5 +181,5 @@ def _scalars(constant: Constant) -> Iterator[Constant]:
         yield constant
 
 
-def _refusal(instr: Instr, what: str) -> CompileError:
-    return unsupported(instr, f"SPIR-V can't express {what}")
+def _refusal(instr: Instr, what: str, fix: str | None = None) -> CompileError:
+    return unsupported(instr, f"SPIR-V can't express {what}", fix)

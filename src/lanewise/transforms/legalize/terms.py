@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Instr
 from lanewise.ir.ops import Op
-from lanewise.ir.types import DOUBLE, I64, FloatType, Type, integer
+from lanewise.ir.types import DOUBLE, I64, FloatType, IntType, Type, integer
 from lanewise.ir.values import Value, const_float, const_int
 
 Term = Value | int | float
@@ -50,6 +52,27 @@ def typed(term: Term, type: Type) -> Value:
     if isinstance(term, Value):
         return term
     return const_float(type, term) if isinstance(type, FloatType) else const_int(type, int(term))
+
+
+def cut(code: Builder, value: Value, piece: Type) -> list[Value]:
+    """A number's bits as integers of one type, the lowest first."""
+    if not isinstance(value.type, IntType):
+        op = ops.BITCAST if isinstance(value.type, FloatType) else ops.PTRTOINT
+        value = code.cast(op, value, integer(value.type.bits))
+    starts = range(piece.bits, value.type.bits, piece.bits)
+    shifted = [value, *(code.apply(ops.LSHR, value, const_int(value.type, start)) for start in starts)]
+    return [code.resize(each, piece, signed=False) for each in shifted]
+
+
+def joined(code: Builder, pieces: Sequence[Value], type: Type) -> Value:
+    """The inverse of `cut`."""
+    whole = integer(type.bits)
+    value = code.resize(pieces[0], whole, signed=False)
+    for index, piece in enumerate(pieces[1:], start=1):
+        start = const_int(whole, index * piece.type.bits)
+        value = code.apply(ops.OR, value, code.apply(ops.SHL, code.resize(piece, whole, signed=False), start))
+    op = ops.BITCAST if isinstance(type, FloatType) else ops.INTTOPTR
+    return value if whole is type else code.cast(op, value, type)
 
 
 def fraction_bits(type: Type) -> int:
