@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.analysis.loops import Loop, Loops
+from lanewise.ir.annotations import CELL
 from lanewise.ir.dominators import Dominators, reverse_postorder
 from lanewise.ir.instructions import Function
 from lanewise.transforms.accumulators import drop_saturations
@@ -68,7 +69,9 @@ def _passes_for_scalar_loops(function: Function) -> tuple[Pass, ...]:
     from lanewise.transforms.predictability import mark_unpredictable
     from lanewise.transforms.reassociation import shorten_recurrences
 
-    reshaping = cheapen_divisions, shorten_recurrences, add_fast_copies, rotate_loops
+    reshaping: tuple[Pass, ...] = cheapen_divisions, shorten_recurrences, add_fast_copies, rotate_loops
+    if any(argument.name.endswith(CELL) for argument in function.arguments):
+        reshaping += (hoist_invariants,)  # a copy without checks can store its fields once, at its end
     return *reshaping, simplify_cfg, eliminate_dead_code, screen_conversions, mark_unpredictable
 
 

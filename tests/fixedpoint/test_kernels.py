@@ -300,3 +300,30 @@ def raw_of_either(x):
 def test_what_cannot_be_compiled(function, message):
     with pytest.raises(lw.CompileError, match=message):
         lw.jit(function)(Q15.zeros(3))
+
+
+@pytest.mark.parametrize("source", [lw.Q(2, 62), lw.UQ(2, 62)])
+def test_rounding_a_value_that_fills_its_word(source):
+    ends = [source.min.raw, source.max.raw - 63, 0]
+    x = source.from_raw([end + step for end in ends for step in range(64)])
+    outputs = tuple(lw.Q(4, 58, rounding).zeros(len(x)) for rounding in ROUNDINGS)
+    lw.jit(store_in_each)(x, outputs)
+    assert [raws(out) for out in outputs] == [[converted(value, out.format) for value in x] for out in outputs]
+
+
+def test_a_modulator_of_wrapping_integrators():
+    First, Second = lw.Q(2, 11, overflow="wrap"), lw.Q(1, 11, overflow="wrap")
+
+    def modulate(x):
+        out = First.zeros((len(x), 2))
+        first, second, third = First(0), Second(0), First(0)
+        for n in range(len(x)):
+            bit = 1 if third >= 0 else -1
+            first += x[n] - bit
+            second += first - bit
+            third += second - bit
+            out[n, 0], out[n, 1] = first, third
+        return out.raw
+
+    x = array_of(random.Random(1), lw.Q(1, 11), 300)
+    assert np.array_equal(lw.jit(modulate)(x), modulate(x))

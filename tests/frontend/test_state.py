@@ -363,7 +363,7 @@ def widen(box):
     [
         (replace, (Box(RAMP), RAMP.astype(int)), "can't be given a 1-D int64 array"),
         (replace, (Box(Box()), Box()), "holds the Box `box.value`"),
-        (replace, (Box("idle"), 1.0), "holds str"),
+        (replace, (Box("idle"), 1.0), "holds the string"),
         (replace, (Box({}), 1.0), "no field `value` that a kernel can use"),
         (replace, (Box(0), Q15(0)), "would make it Q(1, 15)"),
         (widen, (Box(Q15(0)),), "holds Q(1, 15)"),

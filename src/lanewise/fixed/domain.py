@@ -13,6 +13,9 @@ class Domain(Integers[N], Protocol[N]):
     def bit_length(self, value: N, /) -> N:
         """The position of the highest set bit of a value that isn't negative, counted from 1."""
 
+    def fills_its_words(self, value: N, /) -> bool:
+        """Whether adding to it would take another 64-bit word."""
+
     def require(self, ok: N, exception: type[Exception], message: str, /) -> None: ...
 
 
@@ -22,6 +25,9 @@ class PythonDomain(PythonIntegers):
 
     def bit_length(self, value: int, /) -> int:
         return value.bit_length()
+
+    def fills_its_words(self, value: int, /) -> bool:
+        return False
 
     def require(self, ok: int, exception: type[Exception], message: str, /) -> None:
         if not ok:

@@ -240,6 +240,9 @@ class IrDomain:
         zeros = self.builder.apply(ops.CTLZ, value.at(bits), FALSE)
         return -self.bounded(zeros, bits - value.high.bit_length(), bits) + bits
 
+    def fills_its_words(self, value: Bounded, /) -> bool:
+        return not value.is_constant and holding_bits(value.low, value.high + 1) > max(value.bits, 64)
+
     def require(self, ok: Bounded, exception: type[Exception], message: str, /) -> None:
         if ok.low == 0:
             self.builder.check(ok.at(I1.bits), Site(exception.__name__, message))

@@ -18,10 +18,14 @@ OVERFLOWS = ("saturate", "saturate_symmetric", "wrap", "numeric_std", "error")
 # These two change a value even when the bits that they drop are all zero. A plain number or a quotient has no such
 # bits, so it takes the twin that leaves an exact value alone.
 EXACT_TWINS = {"magnitude": "toward_zero", "jam": "jam_unbiased"}
+_WITHOUT_CARRY = ("floor", "magnitude", "jam", "jam_unbiased")
 
 
 def round_off(domain: Domain[N], raw: N, count: int, rounding: str) -> N:
     """`raw` without its lowest `count` bits, of which there is at least one."""
+    if count > 3 and rounding not in _WITHOUT_CARRY and domain.fills_its_words(raw):
+        # These bits only decide whether it is a tie, so dropping them first leaves room for the carry.
+        raw, count = raw >> 2 if rounding == "ties_up" else sticky_shift(domain, raw, 2), count - 2
     half = 1 << (count - 1)
     dropped = 2 * half - 1
     match rounding:

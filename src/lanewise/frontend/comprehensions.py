@@ -6,17 +6,20 @@ import ast
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from lanewise.frontend.arrays import ArrayLike
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.expressions import evaluate, operand, unpacked
 from lanewise.frontend.frames import Frame, InnerFunction
-from lanewise.frontend.integers import ZERO
+from lanewise.frontend.integers import ZERO, compared
 from lanewise.frontend.joins import Partial
 from lanewise.frontend.list_displays import display
 from lanewise.frontend.operators import binary
-from lanewise.frontend.scalars import constant
+from lanewise.frontend.scalars import Scalar, constant
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Method, Value
+from lanewise.numeric.fixed_growth import MOST_TERMS
 
 Comprehension = ast.ListComp | ast.GeneratorExp
 
@@ -38,7 +41,7 @@ _APPENDING = _Template("result = []", "result.append(ITEM)", "return result")
 _FILLING = _Template(
     "result = given()", "result[index] = ITEM", "return result.made", "for index, TARGET in helper(source()): pass"
 )
-_SUM = _Template("result = given", "result = helper(result, ITEM)", "return result")
+_SUM = _Template("result, count = given", "result, count = helper(result, count, ITEM)", "return result")
 _EXTREME = _Template(
     "result = None",
     "item = ITEM\nresult = item if result is None else helper(result, item)",
@@ -78,7 +81,14 @@ def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp
     if function is sum and len(call.args) <= 2 and not call.keywords:
         source = _source(frame, node)
         start = ZERO if is_plain else operand(frame, call.args[1])
-        return _run(frame, node, _SUM, source, start, Method("sum", _add_term))
+        return _run(
+            frame,
+            node,
+            _SUM,
+            source,
+            Tuple([start, constant(np.int64(0)) if is_plain else NONE]),
+            Method("sum", _add_term),
+        )
     if is_plain and function in _REDUCTIONS:
         return _run(frame, node, _REDUCTIONS[function], _source(frame, node))
     if is_plain and function in (min, max):
@@ -89,10 +99,16 @@ def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp
     return e.invoke(callee, arguments, keywords)
 
 
-def _add_term(e: Emitter, total: Value, term: Value) -> Value:
+def _add_term(e: Emitter, total: Value, count: Value, term: Value) -> Value:
     """A fixed-point term gives the sum a format with room for all of them, where `+` would grow it on each trip."""
     add_to = getattr(term, "add_to_sum", None)
-    return add_to(e, total) if add_to else binary(e, "+", total, term)
+    if add_to is None:
+        return Tuple([binary(e, "+", total, term), count])
+    if not isinstance(count, Scalar):
+        return Tuple([add_to(e, total, "error"), count])
+    # From zero, counting the terms is cheaper than testing each sum.
+    e.require(compared(e, "lt", count, constant(MOST_TERMS)), OverflowError, "a kernel sums at most 2**32 terms")
+    return Tuple([add_to(e, total, "wrap"), binary(e, "+", count, constant(1))])
 
 
 def _extreme(frame: Frame, node: ast.GeneratorExp, pick: Value) -> Value:

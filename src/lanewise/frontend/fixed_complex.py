@@ -77,9 +77,11 @@ class ComplexValue(Value):
         parts = complexes.combine(lambda *step: operators.binary(e, *step), constant(0), operator, left, right)
         return None if parts is None else _paired(e, *parts)
 
-    def add_to_sum(self, e: Emitter, total: Value) -> Value:
+    def add_to_sum(self, e: Emitter, total: Value, overflow: str) -> Value:
         real, imag = _parts_of(total) or (total, None)
-        return _paired(e, self.real.add_to_sum(e, real), self.imag.add_to_sum(e, imag or constant(0)))
+        return _paired(
+            e, self.real.add_to_sum(e, real, overflow), self.imag.add_to_sum(e, imag or constant(0), overflow)
+        )
 
     def augmented(self, e: Emitter, operator: str, other: Value) -> Value | None:
         if operator in ("<<", ">>"):

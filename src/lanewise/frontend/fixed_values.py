@@ -114,14 +114,16 @@ class FixedValue(Value):
         result = self.binary(e, operator, other, False)
         return quantized(e, result, self.spec) if result and self.number.declared else result
 
-    def add_to_sum(self, e: Emitter, total: Value) -> FixedValue:
-        """A step of `sum`. It is exact, or else an OverflowError once there are billions of terms."""
+    def add_to_sum(self, e: Emitter, total: Value, overflow: str) -> FixedValue:
+        """A step of `sum`. Its format has room for billions of terms like this one."""
         with reporting(e):
             exact = operand(e, _arithmetic(e, "+", total, self) or self)
             if exact.number.declared:  # one of C's types
                 return exact
-            room = growth.common_format(growth.total_format(self.spec, 1 << 32), operand(e, total).spec)
-            checked = format_for(room.signed, room.int_bits, room.frac_bits, overflow="error")
+            room = growth.total_format(self.spec, growth.MOST_TERMS)
+            if overflow != "wrap" or isinstance(total, FixedValue):  # or else it is the first step from zero
+                room = growth.common_format(room, operand(e, total).spec)
+            checked = format_for(room.signed, room.int_bits, room.frac_bits, overflow=overflow)
         raw = declared(emitter.Emitter(IrDomain(e), Scaled).convert(exact.number, checked)).number.raw
         return FixedValue(Scaled(room, raw, False), min(exact.certainty, SAME_SCALE))
 

@@ -9,6 +9,8 @@ from lanewise.numeric.bits import signed_width
 from lanewise.numeric.fixed_format import MAX_EXPRESSION_BITS, Format, complex_format, format_for, part_of
 
 MAX_FLOAT_BITS = 16  # more significant bits than this suggest a rounded decimal, such as 0.1
+# In a kernel, a sum's format has room for this many terms. With more, that of 16-bit products would pass 64 bits.
+MOST_TERMS = 1 << 32
 
 
 class TooWideError(OverflowError):

@@ -19,8 +19,10 @@ from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.types import I64, IntType
 from lanewise.ir.values import FALSE, ConstInt, Value
 from lanewise.numeric.bits import limits
+from lanewise.numeric.exact import INTS
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.sum_order import order_sums
+from lanewise.transforms.wraps import as_wrap
 
 _SATURATING = {ops.SADD_SAT: ops.ADD, ops.SSUB_SAT: ops.SUB}
 # How each op reads the upper bits of its operands: as signed, as unsigned, or not at all.
@@ -152,6 +154,11 @@ class _Attempt:
 
     def _twin(self, builder: Builder, instr: Instr) -> Value:
         op, own = instr.op, full(instr.type.bits)
+        if op is ops.ASHR and (wrap := as_wrap(instr)):  # two shifts, with no extension between them
+            spare = i64(64 - wrap[1])
+            return self._apply(
+                builder, op, self._apply(builder, ops.SHL, self._get(builder, wrap[0], None), spare), spare
+            )
         values = instr.operands[1:] if op is ops.SELECT else instr.operands[:1] if op is ops.ABS else instr.operands
         operands = [self._get(builder, value, _READS[op]) for value in values]
         bounds = [self._of(operand) for operand in operands]
@@ -165,6 +172,16 @@ class _Attempt:
             return self._apply(builder, op, operands[0], FALSE)
         if op is ops.SHL:
             operands[1] = self._get(builder, values[1], True)
+            choice, count = operands
+            if isinstance(choice, Instr) and choice.op is ops.SELECT and isinstance(count, ConstInt):
+                condition, *arms = choice.operands
+                shifted = [
+                    INTS.wrap(arm.signed << count.unsigned % 64, 64, True) for arm in arms if isinstance(arm, ConstInt)
+                ]
+                if len(shifted) == 2:  # a one-bit quantizer's feedback
+                    wide = builder.select(condition, *map(i64, shifted))
+                    self._bounds[wide] = min(shifted), max(shifted)
+                    return wide
         if op in _SATURATING:
             total = self._apply(builder, _SATURATING[op], *operands)
             return self._apply(builder, ops.SMIN, self._apply(builder, ops.SMAX, total, i64(own[0])), i64(own[1]))

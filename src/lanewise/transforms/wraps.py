@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from lanewise.analysis.inductions import start_and_next
 from lanewise.analysis.loops import Loops
 from lanewise.ir import ops
@@ -10,6 +12,8 @@ from lanewise.ir.instructions import Instr
 from lanewise.ir.values import ConstInt, Value
 from lanewise.numeric.bits import mask
 from lanewise.numeric.exact import INTS
+
+_MODULAR = (ops.ADD, ops.SUB, ops.SEXT, ops.ZEXT, ops.TRUNC)
 
 
 def as_wrap(instr: Value) -> tuple[Value, int] | None:
@@ -37,6 +41,10 @@ def defer_wraps(loops: Loops) -> bool:
     The sum itself only demands the low bits, so narrowing then finds that wrap needless, which leaves a plain add.
     """
     changed = False
+    for instr in [instr for block in loops.innermost for instr in block.body]:
+        found = as_wrap(instr)
+        if found and (instr.op is ops.AND or _has_one_use(instr.operands[0])):
+            changed |= _skip_inner_wraps(*found)
     for loop in loops.all:
         for phi in loop.header.phis:
             ends = start_and_next(phi, loop)
@@ -44,6 +52,30 @@ def defer_wraps(loops: Loops) -> bool:
                 _defer(phi, wrap)
                 changed = True
     return changed
+
+
+def _skip_inner_wraps(total: Value, bits: int) -> bool:
+    """In `wrap(a + wrap(b))`, as in a chain of integrators, the sum needn't wait for the inner wrap."""
+    steps = [total] if _is_private_step(total) else []
+    changed = False
+    for step in steps:  # the list grows
+        for index, operand in enumerate(step.operands):
+            if (inner := as_wrap(operand)) and inner[1] >= bits:
+                step.set_operand(index, inner[0])
+                changed = True
+            elif _is_private_step(operand) and operand.type.bits >= bits:
+                steps.append(operand)
+    for step in steps if changed else ():
+        step.flags = 0
+    return changed
+
+
+def _is_private_step(value: Value) -> TypeGuard[Instr]:
+    return isinstance(value, Instr) and value.op in _MODULAR and _has_one_use(value)
+
+
+def _has_one_use(value: Value) -> bool:
+    return isinstance(value, Instr) and sum(value.users.values()) == 1
 
 
 def _wraps_sum(value: Value, phi: Instr) -> bool:
