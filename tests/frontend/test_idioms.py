@@ -2,6 +2,7 @@
 
 import enum
 import operator
+import random
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,20 @@ def test_indices_can_be_counted_paired_and_listed():
         return total, [(index, n) for index, n in zip(np.ndindex(a.shape), range(17), strict=False)]
 
     agrees(kernel, *GRIDS)
+
+
+def test_a_strict_zip_raises_when_the_shortest_has_run_out():
+    def kernel(a, b):
+        for i, (x, y) in enumerate(zip(a, b, strict=True)):
+            a[i] = x + y
+        return [x * y for x, y in zip(a, (1, 2, 3), strict=True)]
+
+    agrees(kernel, *[(np.arange(m), np.arange(n)) for m, n in ((3, 3), (40, 33), (33, 40), (4, 4), (0, 0))])
+
+
+def test_random_numbers_are_to_be_drawn_outside():
+    for kernel in (lambda: np.random.normal(), lambda: random.random(), lambda: random.gauss()):
+        assert "draw an array" in refusal(kernel).fix
 
 
 def test_a_range_can_be_indexed():

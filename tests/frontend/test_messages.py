@@ -55,7 +55,7 @@ def test_an_error_in_a_helper_names_the_call_and_hides_the_compiler():
         ("return np.fft.fft(a)", "np.fft.fft() isn't supported"),
         ("return np.zeros(n, np.float16)", "dtype float16"),
         ("return np.nothing", "has no attribute 'nothing'"),
-        ("return a.flags", "`.flags` of a 1-D float64 array"),
+        ("return a.ctypes", "`.ctypes` of a 1-D float64 array"),
         ("x, y = 1, 2, 3", "can't unpack 3 values into 2"),
         ("if a: pass", "truth value of an array"),
         ("return a if n else n", "a 1-D float64 array on one path and int on another"),
@@ -66,6 +66,8 @@ def test_an_error_in_a_helper_names_the_call_and_hides_the_compiler():
         ("return abs", "can't return `abs`"),
         ("return (lambda x: x)()", "missing its argument 'x'"),
         ("pairs = zip(a, a)", "can't keep what zip() gives"),
+        ("return np.linspace(1j, a[0], n)", "isn't supported for a complex number"),
+        ("return 'a' if n else 'b'", "the string 'a' on one path and the string 'b' on another"),
         ("raise 3", "isn't an exception class"),
     ],
 )

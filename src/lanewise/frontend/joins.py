@@ -158,10 +158,10 @@ def common_form(e: Emitter, name: str, values: Sequence[Value]) -> Form:
 
 def mismatch(e: Emitter, name: str, first: Value, second: Value) -> Exception:
     subject = "the result" if name == RESULT else f"`{name}`"
-    return e.error(
-        f"{subject} is {first.describe()} on one path and {second.describe()} on another",
-        fix="give it one type" + ("" if name == RESULT else ", or use two variables"),
-    )
+    fix = "give it one type" + ("" if name == RESULT else ", or use two variables")
+    if isinstance(first, Known) and isinstance(second, Known):
+        fix = "choose it outside the kernel and pass it in, or let a number stand for it"
+    return e.error(f"{subject} is {first.describe()} on one path and {second.describe()} on another", fix)
 
 
 def join(e: Emitter, edges: list[Edge], live: Container[str] | None, name: str = "join") -> Variables:

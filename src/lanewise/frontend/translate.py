@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from lanewise.frontend.observer import Observer
 
 _FASTMATH = REASSOC | CONTRACT
+_NOT_REAL = ("this isn't supported for a complex number", "take .real or abs(...)")
 
 
 def translate(
@@ -104,6 +105,8 @@ class Translator(Emitter):
             result = signature.give(self, self._run(frame, node))
         except Diverged:
             result = signature.give_nothing()
+        except NotReal:  # an array expression is worked out only when it is returned
+            raise self.error(*_NOT_REAL) from None
         cells = signature.records.finish(self) if signature.records else []
         written = [owner.written for owner in signature.owners]
         loops = list(self.loops.values())
@@ -234,6 +237,6 @@ class Translator(Emitter):
         try:
             return run_function(frame, node)
         except NotReal:
-            raise self.error("this isn't supported for a complex number", fix="take .real or abs(...)") from None
+            raise self.error(*_NOT_REAL) from None
         finally:
             self.stack.pop()

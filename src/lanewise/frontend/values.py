@@ -155,6 +155,8 @@ class Known(Value):
     def describe(self) -> str:
         if self.value is None:
             return "None"
+        if type(self.value) is str:
+            return f"the string {self.value!r}"
         name = getattr(self.value, "__name__", None)
         return f"`{name}`" if isinstance(name, str) else type(self.value).__name__
 

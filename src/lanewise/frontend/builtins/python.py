@@ -21,6 +21,8 @@ from lanewise.ir import values as ir
 from lanewise.library import routines
 from lanewise.numeric.kinds import BOOL, BOOL_, FLOAT, INT
 
+_UNEVEN = "zip() arguments differ in length"
+
 
 def _range(parallel: bool, e: Emitter, first: Value, stop: Value | None = None, step: Value = ONE, /) -> Value:
     bounds = (ZERO, first, step) if stop is None else (first, stop, step)
@@ -230,15 +232,31 @@ def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
 
 @implements(zip)
 def _zip(e: Emitter, first: Value, /, *rest: Value, strict: Value = NONE) -> Value:
-    if strict.truth(e) is not ir.FALSE:
-        raise e.error("zip(strict=True) isn't supported in a kernel", fix="compare the lengths first")
     inners = [_settled(e, each) for each in (first, *rest)]
     length = reduce(partial(integers.least, e), (inner.length for inner in inners))
     items = Sequence(length, lambda position: Tuple([inner.item(position) for inner in inners]))
     if changing := [inner.present_length for inner in inners if inner.present_length]:
         steady = [inner.length for inner in inners if not inner.present_length]
         items.present_length = lambda: reduce(partial(integers.least, e), [*steady, *(now() for now in changing)])
-    return _iterator("zip", items, first, *rest)
+    if strict.truth(e) is ir.FALSE or (all(inner.length.ir is length.ir for inner in inners) and not changing):
+        return _iterator("zip", items, first, *rest)
+    if strict.truth(e) is not ir.TRUE:
+        raise e.error("zip()'s `strict` must be known when compiling", fix="write True or False")
+
+    def longest() -> Scalar:
+        lengths = (inner.present_length() if inner.present_length else inner.length for inner in inners)
+        return reduce(partial(integers.greatest, e), lengths)
+
+    def item(position: Scalar) -> Value:
+        """As in Python, it raises only when the shortest has run out."""
+        shortest = items.present_length() if items.present_length else length
+        is_inside = integers.compared(e, "lt", position, shortest)
+        if is_inside is ir.FALSE:
+            e.fail(ValueError, _UNEVEN)
+        e.require(is_inside, ValueError, _UNEVEN)
+        return items.item(position)
+
+    return Iterator("zip", Sequence(longest(), item, longest if changing else None))
 
 
 @implements(np.ndenumerate)

@@ -110,6 +110,8 @@ def refusal(callee: Known) -> tuple[str, str]:
         name = callee.value.__name__
         return f"a kernel can't call the gufunc {name}()", f"call {name}.kernel(...), which doesn't broadcast"
     name = _spelling(callee.value)
+    if name.startswith("np.random.") or type(getattr(callee.value, "__self__", None)).__module__ == "random":
+        return f"{name}() isn't supported in a kernel", "draw an array of random numbers outside, and pass that in"
     advice = _ADVICE.get(name, "call it outside the kernel and pass the result in, or write it as a Python function")
     return f"{name}() isn't supported in a kernel", advice
 
