@@ -196,7 +196,7 @@ class Stencils(Case):
             return view
         array = self.new_array(self._dtype, rank=self.choices.pick(self.deepest, self.deepest, 1, 2))
         for lengths in array.lengths:
-            lengths.append("2 * n + m + 16" if len(array.lengths) == 1 else "max(n, m) + 6")
+            lengths.append("2 * n + m + 20" if len(array.lengths) == 1 else "max(n, m) + 6")
         self._ranks[array.name] = len(array.lengths)
         return array.name
 
@@ -205,7 +205,7 @@ class Stencils(Case):
         forms |= {"{i} + {j}": 1, "{i} - {j}": 0.5, "2 * {i}": 1, "{p} * {i}": 0.5, "n - {i}": 1, "{i} - 9": 0.5}
         form = self.choices.weighted(forms)
         parameter = "{p}" in form and self.new_scalar(SMALL)
-        return form.format(i=index, j=self._indices[-1], c=self.choices.pick(1, 2, 1, 4), p=parameter)
+        return form.format(i=index, j=self._indices[-1], c=self.choices.pick(1, 2, 1, 2, 4, 7, 15), p=parameter)
 
     def _element(self):
         with self.choices.span():

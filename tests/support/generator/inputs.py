@@ -135,7 +135,7 @@ def _sizes(rng, program, seed, is_small):
     counts = TRIP_COUNTS[: {1: None, 2: 5 + program.runs_long, 3: 3 + program.runs_long}[program.deepest]]
     if is_small:
         return int(rng.choice(counts[min(seed, len(counts) - 2)])), int(rng.choice((0, 1, 2, 3, 5)))
-    n, m = rng.choice(counts[seed % len(counts)]), rng.choice((0, 1, 2, 3, 5, 9, 18, 35))
+    n, m = rng.choice(counts[seed % len(counts)]), rng.choice((0, 1, 2, 3, 4, 5, 9, 18, 35))
     if seed == 0 and program.runs_long and program.deepest == 1 and "inner_while" not in program.features:
         n = rng.choice((1100, 4200, 20_000, 70_000), p=(0.6, 0.3, 0.07, 0.03))  # past what narrow lanes can count
     elif seed == 0 and program.runs_long and program.deepest == 2:
