@@ -26,6 +26,7 @@ def parse_options():
     parser.add_argument("--size", type=int, default=16384, help="elements in each input (default: %(default)s)")
     parser.add_argument("--fastmath", action="store_true", help="compile both with fastmath=True")
     parser.add_argument("--no-simd", action="store_true", help="also time lanewise with simd=False")
+    parser.add_argument("--numpy", action="store_true", help="also time the undecorated function")
     parser.add_argument("--clang", action="store_true", help="also time the same loops in C")
     parser.add_argument("--chart", metavar="FILE", help="also draw the ratios to Numba, as SVG or PNG")
     return parser.parse_args()
@@ -64,6 +65,8 @@ def measure(case, options):
     }
     if options.no_simd:
         kernels["simd=False"] = lw.jit(case.kernel, fastmath=options.fastmath, simd=False, cache=False)
+    if options.numpy:
+        kernels["NumPy"] = case.kernel
     firsts = {rival: first_call(kernel, arguments) for rival, kernel in kernels.items()}
     result, used, _ = firsts["lanewise"]
     tolerance = 0.05 if options.fastmath else case.tolerance

@@ -32,7 +32,7 @@ OF_VECTORS = (
         "np.partition(a, 0)[:1]",
         "math.prod(a[:3], start=a.dtype.type(1))",
     ),
-    *("np.digitize(a, np.sort(a[:3])[::-1])", "np.digitize(a, a[:3], True)"),
+    *("np.digitize(a, np.sort(a[:3])[::-1])", "np.digitize(a, np.nan_to_num(a[:3]), True)"),
 )
 OF_MATRICES = (
     *("a.sum(0)", "a.sum(axis=-1, keepdims=True)", "a.mean(0)", "a.var(1)", "a.min(0)", "a.argmax(0)", "a.any(1)"),
@@ -40,10 +40,30 @@ OF_MATRICES = (
     *("np.trace(a)", "np.hstack((a, a))", "np.nanmax(a, 1)", "np.swapaxes(a, 0, 1)", "np.take(a, 0, 1)"),
     *("np.triu(a)", "np.tril(a, -1)"),
 )
+# These are compositions of the functions above.
+OF_ANY_RANK += (
+    *("np.nanargmax(a)", "np.nanmedian(a)", "np.nanpercentile(a, 30.0)", "np.nanprod(a)", "np.nancumsum(a)"),
+    *("np.histogram(a, 4)", "np.histogram(a, (0, 1, 3), weights=a)", "np.unique(a, True, True, True)"),
+    *("np.tile(a, (2, 1))", "np.repeat(a, n % 3, axis=0)", "np.delete(a, (0, -1), 0)", "np.kron(a, a[:2])"),
+    *("np.trapezoid(a, a * 2)", "np.gradient(a, 0.5)", "np.diff(a, prepend=0)", "np.maximum.accumulate(a)"),
+    *("np.intersect1d(a, a[::2])", "np.setdiff1d(a, a[::2])", "np.select([a > 1, a < 0], [a, a * 2])"),
+    *("np.broadcast_to(a, (2, *a.shape))", "a.view(np.uint8)", "a.reshape(-1, order='F')", "np.full(a.shape, a)"),
+    *("np.unravel_index(a.argmax(), a.shape)", "np.take_along_axis(a, a.argmax(0, keepdims=True), 0)"),
+    "a.flags.c_contiguous, a.flags.f_contiguous, a.flat[-1], a.flat[0].sum(), np.squeeze(a[None], 0)",
+)
+OF_VECTORS += (
+    *("np.correlate(a[:4], a, 'same')", "np.meshgrid(a, a[1:])", "np.polyval((1, 2.5), a)", "np.diag(a, n % 3 - 1)"),
+    "np.interp(np.sort(a), (-1, 0, 2.0), (1, 5, 2), left=7)",
+)
+OF_MATRICES += (
+    *("a.sum(n % 5 - 2)", "np.argsort(a, 0, 'stable')", "np.trace(a, 1)", "np.linalg.norm(a, np.inf)", "np.cov(a)"),
+    *("np.stack((a, a * 2)) @ a.T", "np.fill_diagonal(a, a[0] * 2)", "np.average(a, 0, a[:, 0] * 0 + 2)"),
+)
 FROM_A_LENGTH = (
     *("np.arange(n)", "np.arange(n, 0, -2)", "np.arange(0.1, n, 0.3)", "np.arange(1, n, 2, np.int16)"),
     *("np.linspace(0.1, 7, n)", "np.linspace(0, 1, n, endpoint=False)", "np.eye(n, 3, 1)", "np.identity(n, int)"),
     *("np.array([[1, 2.0], [3, n]])", "np.array((n, 2), np.uint8)", "np.float32(n).view(np.int32)"),
+    "np.triu_indices(n, 1)",
 )
 IN_OUR_ORDER = (
     "sum",
@@ -58,6 +78,8 @@ IN_OUR_ORDER = (
     "quantile",
     "prod",
     "average",
+    "cov",
+    "trapezoid",
 )
 
 
@@ -114,6 +136,23 @@ def test_functions(expression, maker, dtype):
 
 def test_arrays_from_nothing():
     check(", ".join(FROM_A_LENGTH), [np.zeros(n) for n in (0, 1, 2, 7)])
+
+
+def test_windows():
+    agrees(lambda n: (np.hanning(n) + 1, np.blackman(n) + 1, np.sinc(np.hamming(n)) + 1), (0,), (1,), (8,), rtol=1e-14)
+
+
+def test_small_linear_systems():
+    def kernel(a, b):
+        return np.linalg.solve(a, b), np.linalg.inv(a), np.linalg.det(a), np.linalg.cholesky(a @ a.T)
+
+    a = np.random.default_rng(0).standard_normal((9, 9))
+    singular, oblong, too_short = (np.ones((9, 9)), a[0]), (a[1:], a[0, 1:]), (a, a[0, 1:])
+    agrees(kernel, (a, a[0]), singular, oblong, too_short, rtol=1e-9)
+
+
+def test_an_axis_that_is_chosen_at_run_time():
+    agrees(lambda a, axis: a.max(axis), *[(sample((2, 3, 4), np.int16), axis) for axis in range(-4, 4)])
 
 
 def test_a_long_sum_is_as_accurate_as_numpys_and_the_same_without_vectors():

@@ -70,7 +70,7 @@ def _same_floats(a, b):
 
 def _public_class(value):
     """NumPy raises private subclasses of MemoryError and TypeError."""
-    return next(cls for cls in type(value).__mro__ if not cls.__module__.startswith("numpy"))
+    return next(cls for cls in type(value).__mro__ if not cls.__module__.startswith("numpy._"))
 
 
 def _copied(arguments):

@@ -8,7 +8,7 @@ import numpy as np
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import fill, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, element_of, is_same
+from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, is_same
 from lanewise.frontend.elementwise import Computed, copied, copy_into, regularity, sources_of, stretched
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.indexing import view
@@ -192,7 +192,9 @@ def common_element(e: Emitter, values: Sequence[Value]) -> Element:
     numbers = [promoted([kind]) for kind in elements if isinstance(kind, ScalarKind)]
     if len(numbers) == len(elements):
         return NumberElement(promoted(numbers or [FLOAT]))
-    first = next(iter(elements))
-    if len(elements) > 1 or not isinstance(first, FixedKind):
+    fixed = [kind for kind in elements if isinstance(kind, FixedKind)]
+    if len(fixed) < len(elements):
         raise e.error(f"an array can't be made from {' and '.join(value.describe() for value in elements.values())}")
-    return element_of(first)
+    from lanewise.frontend import fixed_arrays
+
+    return fixed_arrays.common_element(e, fixed)

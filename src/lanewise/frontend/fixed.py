@@ -35,8 +35,6 @@ from lanewise.numeric.fixed_format import Format, part_of
 from lanewise.numeric.fixed_objects import FormatObject, ScalarObject, fixed_kind
 from lanewise.numeric.kinds import FixedKind
 
-_OUTSIDE_FIX = "call it outside the kernel, or write a loop over the elements"
-
 
 def lift(e: Emitter, value: object) -> Value | None:
     if isinstance(value, FormatObject):
@@ -115,12 +113,10 @@ class FixedElement(Element):
 
         if (found := fixed_views.attribute(e, array, self, name)) is not None:
             return found
-        if name in ("astype", "to_float", "sum", "dot"):
+        if name in ("astype", "to_float", "sum", "cumsum", "dot", "convolve"):
             from lanewise.frontend.fixed_arrays import METHODS
 
             return Method(name, METHODS[name], array)
-        if name in ("cumsum", "convolve"):
-            raise e.error(f"a kernel can't call .{name}() on a whole fixed-point array", _OUTSIDE_FIX)
         return None
 
 

@@ -151,6 +151,11 @@ def _finish(frame: Frame, node: LoopNode, run: RunBlock, ends: list[Edge], break
     frame.variables = join(e, ends + breaks, frame.liveness.after[node], "after")
 
 
+def _is_updated_in_place(value: Value | None) -> bool:
+    """`+=` on the result of a fixed-point expression gives a new array, which is exact."""
+    return isinstance(value, Array) and getattr(value.element.kind, "declared", True)
+
+
 class _Loop:
     __slots__ = ("body", "counter", "ends", "frame", "node")
 
@@ -181,7 +186,7 @@ class _Loop:
         live = frame.liveness.at_head[node]
         entry = Edge(e.block, {name: value for name, value in frame.variables.items() if name in live})
         changed = frame.liveness.changed_by(node) & live
-        arrays = [name for name in changed if isinstance(entry.variables.get(name), Array)]
+        arrays = [name for name in changed if _is_updated_in_place(entry.variables.get(name))]
         changed -= {name for name in arrays if not frame.liveness.rebinds(node, name)}  # `a += b` is the same array
         forms = {name: form_of(e, entry.variables.get(name, UNBOUND)) for name in sorted(changed)}
         checkpoint, return_count = e.checkpoint(), len(frame.returns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import new_array
@@ -15,42 +16,54 @@ from lanewise.frontend.scalars import Scalar, constant, convert
 from lanewise.frontend.values import NONE, Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I32, I64, VOID, Type
+from lanewise.library import searching
 from lanewise.numeric.kinds import FLOAT, INT, INT64, ScalarKind
 
 _SHORTEST_SORT = 10
-_LEAST_PRODUCT = 200**3  # multiplications
+_LEAST_PRODUCT = 200.0**3  # multiplications
+_LEAST_COMPLEX_PRODUCT = 20.0**3
 _LONGEST_SUM = 512  # we add a product's terms in order, and NumPy in blocks, which is more accurate
 
 
-def sort(e: Emitter, line: Array, own: Callable[[], Value]) -> Value:
-    """`own` is our sort, for the cases that NumPy doesn't get."""
-
+def sort(e: Emitter, line: Array, is_stable: bool) -> Value:
     def theirs() -> Value:
-        return _sorted(e, "sort", line, line.first_address(e))
+        return _sorted(e, "stable_sort" if is_stable else "sort", line, line.first_address(e))
 
     line.memory.owner.mark_written()
-    return either_way(e, _suits_sorting(e, line), theirs, own)
+    return _theirs_or_ours(e, [line], theirs, partial(e.inline, searching.sort, line))
 
 
-def argsort(e: Emitter, keys: Array, order: Array, own: Callable[[], Value]) -> Value:
+def argsort(e: Emitter, keys: Array, order: Array, is_stable: bool) -> Value:
     def theirs() -> Value:
         for_each(e, order.shape, lambda at: order.store(e, at, at[0].ir))
-        return _sorted(e, "argsort", keys, keys.first_address(e), order.first_address(e))
+        routine = "stable_argsort" if is_stable else "argsort"
+        return _sorted(e, routine, keys, keys.first_address(e), order.first_address(e))
 
-    return either_way(e, e.both(_suits_sorting(e, keys), _is_dense(e, order)), theirs, own)
+    return _theirs_or_ours(e, [keys, order], theirs, partial(e.inline, searching.argsort, keys, order))
+
+
+def _theirs_or_ours(
+    e: Emitter, lines: list[Array], theirs: Callable[[], Value], ours: Callable[[Value], Value]
+) -> Value:
+    """`ours` is told whether only short lines get there, which spares compiling most of it."""
+    is_numpys = e.has_numpy and isinstance(lines[0].element.kind, ScalarKind)
+    suits = reduce(e.both, (_is_dense(e, line) for line in lines)) if is_numpys else ir.FALSE
+    is_long = compared(e, "ge", lines[0].shape[0], constant(_SHORTEST_SORT))
+    return either_way(e, e.both(suits, is_long), theirs, partial(ours, constant(suits is ir.TRUE)))
 
 
 def matmul(e: Emitter, left: Array, right: Array, own: Callable[[], Value]) -> Value:
     """At least one is a matrix, and their inner axes agree."""
     kind = left.element.kind
-    if not (e.has_numpy and isinstance(kind, ScalarKind) and kind.is_float and right.element.kind is kind):
+    if not (e.has_numpy and isinstance(kind, ScalarKind) and kind.category in "fc" and right.element.kind is kind):
         return own()
     rows, inner, columns = (ONE, *left.shape)[-2], right.shape[0], (*right.shape, ONE)[1]
     work = convert(e, inner, FLOAT).ir
     for extent in (rows, columns):
         work = e.apply(ops.FMUL, work, convert(e, extent, FLOAT).ir)
-    is_large = e.fcmp("oge", work, constant(float(_LEAST_PRODUCT)).ir)
+    is_large = e.fcmp("oge", work, constant(_LEAST_COMPLEX_PRODUCT if kind.is_complex else _LEAST_PRODUCT).ir)
     is_long = e.both(compared(e, "gt", inner, constant(_LONGEST_SUM)), e.both(rows.truth(e), columns.truth(e)))
 
     def theirs() -> Value:
@@ -71,15 +84,9 @@ def matmul(e: Emitter, left: Array, right: Array, own: Callable[[], Value]) -> V
     return either_way(e, suits, theirs, own)
 
 
-def _suits_sorting(e: Emitter, line: Array) -> ir.Value:
-    kind = line.element.kind
-    if not (e.has_numpy and isinstance(kind, ScalarKind) and kind.category in "iuf"):
-        return ir.FALSE
-    return e.both(compared(e, "ge", line.shape[0], constant(_SHORTEST_SORT)), _is_dense(e, line))
-
-
 def _sorted(e: Emitter, routine: str, line: Array, *addresses: ir.Value) -> Value:
-    status = _call(e, I32, f"numpy.{routine}.{line.element.kind}", *addresses, line.shape[0].ir, ir.null())
+    assert isinstance(line.element, NumberElement)
+    status = _call(e, I32, f"numpy.{routine}.{line.element.kind.dtype}", *addresses, line.shape[0].ir, ir.null())
     e.require(e.icmp("sge", status, ir.zero(I32)), MemoryError, "Unable to allocate the room to sort an array")
     return NONE
 
@@ -89,6 +96,12 @@ def _is_dense(e: Emitter, line: Array) -> ir.Value:
 
 
 def _is_aligned(e: Emitter, array: Array) -> ir.Value:
+    if (
+        isinstance(array.memory.base, Instr)
+        and array.memory.base.op is ops.ALLOCATE
+        and array.memory.layout != "strided"
+    ):
+        return ir.TRUE
     bits = Scalar(INT, e.cast(ops.PTRTOINT, array.first_address(e), I64))
     for stride in array.strides(e):
         bits = integers.bitwise(e, ops.OR, bits, stride)

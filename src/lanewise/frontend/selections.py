@@ -6,18 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.frontend import assignment
+from lanewise.frontend import assignment, integers
 from lanewise.frontend.allocation import for_each_of
 from lanewise.frontend.arrays import Array, ArrayLike
 from lanewise.frontend.elementwise import Computed, broadcast_shape, copied, load, sources_of, stretched, versions
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.indexing import checked_subscript, is_mask, spelled_out, view
-from lanewise.frontend.integers import compared
+from lanewise.frontend.integers import ZERO, compared
 from lanewise.frontend.joins import either_way
 from lanewise.frontend.nests import for_each
 from lanewise.frontend.scalars import Scalar, convert, number
 from lanewise.frontend.tuples import Slice, Tuple
 from lanewise.frontend.values import NONE, Known, Value
+from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.numeric.kinds import INT, INT64, ScalarKind
 
@@ -79,7 +80,7 @@ def _safe_from(e: Emitter, target: Array, value: Value) -> Value:
 class _Selection:
     """The elements that a subscript with arrays in it picks."""
 
-    __slots__ = ("base", "first", "pickers", "rank", "shape")
+    __slots__ = ("base", "first", "is_checked", "pickers", "rank", "shape")
 
     def __init__(self, e: Emitter, array: Array, indices: Sequence[Value]) -> None:
         basic: list[Value] = []  # the subscript, with `:` for each array
@@ -102,13 +103,17 @@ class _Selection:
         # The arrays' axes take the place of those that they index if these are side by side, and else come first.
         self.first = first if first is not None and advanced[-1] - advanced[0] == len(advanced) - 1 else 0
         self.rank = len(picked)
+        self.is_checked = False  # whether all the indices are known to be in range
         others = [extent for k, extent in enumerate(self.base.shape) if k not in arrays]
         self.shape = [*others[: self.first], *picked, *others[self.first :]]
 
     def _picked(self, e: Emitter, k: int, indices: Sequence[Scalar], is_regular: bool) -> Scalar:
-        picker, axis = self.pickers[k]
-        index = convert(e, number(e, load(e, picker, indices, is_regular)), INT64)
-        return checked_subscript(e, convert(e, index, INT), self.base.shape[k], axis)
+        (picker, axis), extent = self.pickers[k], self.base.shape[k]
+        index = convert(e, convert(e, number(e, load(e, picker, indices, is_regular)), INT64), INT)
+        if not self.is_checked:
+            return checked_subscript(e, index, extent, axis)
+        wrap = integers.chosen(e, compared(e, "lt", index, ZERO), extent, ZERO)
+        return integers.bounded(integers.wrapping(e, ops.ADD, index, wrap), 0, max(extent.high - 1, 0))
 
     def _subscripts(self, e: Emitter, indices: Sequence[Scalar], is_regular: bool) -> list[Scalar]:
         last = self.first + self.rank
@@ -145,6 +150,7 @@ class _Selection:
             base.store(e, self._subscripts(e, indices, False), each)
 
         for_each(e, self.shape[self.first : self.first + self.rank], check)
+        self.is_checked = True
         for_each(e, self.shape, store)
 
 

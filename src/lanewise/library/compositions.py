@@ -106,7 +106,8 @@ def kron(a: Array, b: Array) -> Array:
 
 def _blocks(outer: Array, inner: Array, multiplies: bool) -> Array:
     """A copy of `inner` in the place of each element of `outer`."""
-    result = np.empty(_products(outer.shape, inner.shape), np.result_type(outer, inner) if multiplies else inner.dtype)
+    dtype = np.result_type(outer, inner) if multiplies else None
+    result = np.empty_like(inner, dtype, "C", shape=_products(outer.shape, inner.shape))
     for index in np.ndindex(outer.shape):
         result[_block_at(index, inner.shape)] = outer[index] * inner if multiplies else inner
     return result

@@ -17,7 +17,7 @@ from lanewise.library.exponents import (
 from lanewise.library.formats import Pair, Real
 from lanewise.library.logarithms import precise_log
 from lanewise.library.pairs import add, divide, exact_product, multiply, rounded, square_root, times
-from lanewise.library.primitives import copysign, format_of, select, unlikely
+from lanewise.library.primitives import copysign, format_of, select, to_bits, unlikely
 
 
 def pow(x: Real, y: Real) -> Real:
@@ -42,7 +42,7 @@ def simple_power(x: Real, exponent: float) -> Real:
     result = _multiply_out(x, exponent)
     # Near either end of the range, the low parts of the pairs underflow or their products overflow.
     limit = 2.0 ** ((format.bias - 2 * format.fraction_bits) // math.ceil(abs(exponent)))
-    if unlikely((abs(x) > limit) | (abs(x) < 1.0 / limit)):
+    if unlikely((abs(x) > limit) | ((abs(x) < 1.0 / limit) & ((exponent < 0) | (to_bits(x) != 0)))):
         k, m, special = decompose(abs(x))
         even = 2.0 * nearest_integer(k, 0.5)
         result = scale_by_any(_multiply_out(m * power_of_two(k - even), exponent), (even + special) * exponent)
@@ -50,6 +50,23 @@ def simple_power(x: Real, exponent: float) -> Real:
             result = copysign(result, x)
         elif exponent % 2 != 0:
             result = select((x < 0.0) & (x > -math.inf), math.nan, result)
+    return result
+
+
+def whole_power(x: Real, exponent: int) -> Real:
+    """`pow` for an exponent that is an integer argument, and so most likely small and the same on every trip."""
+    format = format_of(x)
+    product = (x, format.real(0.0))
+    for bit in (8, 4, 2, 1):
+        if exponent >= 2 * bit:
+            product = multiply(product, product)
+            if exponent & bit:
+                product = times(product, x)
+    result = rounded(product)
+    limit = 2.0 ** (format.bias - 2 * format.fraction_bits)
+    is_ordinary = ((abs(result) < limit) & (abs(result) > 1.0 / limit)) | (to_bits(x) == 0)
+    if unlikely((exponent < 1) | (exponent > 31) | (not is_ordinary)):
+        result = pow(x, format.real(exponent))
     return result
 
 

@@ -19,10 +19,11 @@ Array = npt.NDArray[Any]
 Number = Any
 State = TypeVar("State")
 
-# A float sum is taken in blocks of this many partial sums of this many terms each. The order is fixed, whatever the
+# A float sum is taken in blocks: a cache line of partial sums, of so many terms each. The order is fixed, whatever the
 # machine's vectors, and as in pairwise summation no term goes through more than a few dozen roundings.
-LANES = 16
+LINE = 64
 STEPS = 16
+SHORT = 32  # adding the partial sums up takes longer than adding fewer terms than this
 
 
 def fold(step: Callable[[State, Number], State], state: State, a: Array) -> State:
@@ -55,20 +56,21 @@ def sum_in_lanes(a: Array, number: type) -> Number:
         for row in a:
             running = _add(running, sum_in_lanes(row, number))
         return number(_settle(running))
-    whole = len(a) & -LANES if len(a) >= 2 * LANES else 0  # adding the lanes up would take longer than a short sum
+    lanes = LINE // number(0).itemsize
+    whole = len(a) & -lanes if len(a) >= SHORT else 0
     result = number(0)
     for i in range(whole, len(a)):
         result += number(a[i])
     if whole == 0:
         return result
     running = (np.float64(result), np.float64(0))
-    for start in range(0, whole, LANES * STEPS):
-        steps = min((whole - start) // LANES, STEPS)
+    for start in range(0, whole, lanes * STEPS):
+        steps = min((whole - start) // lanes, STEPS)
         block = np.float64(0)
-        for lane in range(LANES):
+        for lane in range(lanes):
             partial = number(0)
             for step in range(steps):
-                partial += number(a[start + step * LANES + lane])
+                partial += number(a[start + step * lanes + lane])
             block += partial
         running = _add(running, block)
     return number(_settle(running))
@@ -145,20 +147,33 @@ def accumulate(a: Array, out: Array, combine: Callable[[Number, Number], Number]
             out[i] = running
 
 
-def convolution(first: Array, second: Array, mode: str) -> Array:
+def accumulate_in_place(number: type, a: Array, out: Array) -> None:
+    """For fixed point."""
+    total = number(0)
+    for i in range(len(a)):
+        total += a[i]
+        out[i] = total
+
+
+def convolution_of_numbers(first: Array, second: Array, mode: str) -> Array:
     a, v = (first, second) if len(first) >= len(second) else (second, first)
+    return convolution(a, v, mode, lambda length: np.empty(length, a.dtype), a.dtype.type)
+
+
+def convolution(a: Array, v: Array, mode: str, new_array: Callable[[int], Array], number: type) -> Array:
+    """`a` is no shorter than `v`."""
     skipped = 0 if mode == "full" else (len(v) - 1) // 2 if mode == "same" else len(v) - 1
-    out = np.empty(len(a) if mode == "same" else len(a) + len(v) - 1 - 2 * skipped, a.dtype)
+    out = new_array(len(a) if mode == "same" else len(a) + len(v) - 1 - 2 * skipped)
     first_whole = min(max(len(v) - 1 - skipped, 0), len(out))
     last_whole = min(len(a) - skipped, len(out))
     for i in range(first_whole, last_whole):
-        total = out.dtype.type(0)
+        total = number(0)
         for k in range(len(v)):
             total += a[i + skipped - (len(v) - 1) + k] * v[len(v) - 1 - k]
         out[i] = total
     for edge in range(first_whole + len(out) - last_whole):
         i = edge if edge < first_whole else edge - first_whole + last_whole
-        total = out.dtype.type(0)
+        total = number(0)
         for k in range(max(i + skipped - len(v) + 1, 0), min(i + skipped + 1, len(a))):
             total += a[k] * v[i + skipped - k]
         out[i] = total

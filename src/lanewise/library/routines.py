@@ -7,8 +7,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-EXACT_IN_DOUBLE = 1 << 53
-
 
 def integer_power(base: int, exponent: int, one: int) -> int:
     """For Python ints and NumPy integers alike. It never squares past what it needs, which could overflow."""
@@ -28,8 +26,8 @@ def magnitude(x: int) -> np.uint64:
 
 def divide_integers(a: int, b: int) -> float:
     """The correctly rounded quotient. Converting large operands to floats first would round twice."""
-    if (a >= -EXACT_IN_DOUBLE) & (a <= EXACT_IN_DOUBLE) & (b >= -EXACT_IN_DOUBLE) & (b <= EXACT_IN_DOUBLE) | (a == 0):
-        return float(a) / np.float64(b).item()
+    if a == 0:
+        return -0.0 if b < 0 else 0.0
     divisor = magnitude(b)
     quotient, rest = divmod(magnitude(a), divisor)
     scale = 1.0 if (a < 0) == (b < 0) else -1.0

@@ -18,26 +18,36 @@ def precedes(a: Number, b: Number) -> np.bool_:
     return result
 
 
-def sort(items: Array) -> None:
-    merge_sort(items, precedes)
+def sort(items: Array, is_short: bool) -> None:
+    if is_short:
+        _insertion_sort(items, 0, len(items), precedes)
+    else:
+        merge_sort(items, precedes)
 
 
-def argsort(keys: Array, order: Array) -> None:
+def argsort(keys: Array, order: Array, is_short: bool) -> None:
     for i in range(len(order)):
         order[i] = i
-    merge_sort(order, lambda i, j: precedes(keys[i], keys[j]))
+    if is_short:
+        _insertion_sort(order, 0, len(order), lambda i, j: precedes(keys[i], keys[j]))
+    else:
+        merge_sort(order, lambda i, j: precedes(keys[i], keys[j]))
+
+
+def _insertion_sort(items: Array, start: int, stop: int, before: Callable[[Number, Number], np.bool_]) -> None:
+    for i in range(start + 1, stop):
+        item, hole = items[i], i
+        while hole > start and before(item, items[hole - 1]):
+            items[hole] = items[hole - 1]
+            hole -= 1
+        items[hole] = item
 
 
 def merge_sort(items: Array, before: Callable[[Number, Number], np.bool_]) -> None:
     """Stable, and n log n at worst. Merging takes no branch on the data, which a processor would mispredict."""
     count = len(items)
     for start in range(0, count, RUN):
-        for i in range(start + 1, min(start + RUN, count)):
-            item, hole = items[i], i
-            while hole > start and before(item, items[hole - 1]):
-                items[hole] = items[hole - 1]
-                hole -= 1
-            items[hole] = item
+        _insertion_sort(items, start, min(start + RUN, count), before)
     if count <= RUN:
         return
     source, target = items, np.empty_like(items)
@@ -135,12 +145,33 @@ def quantile(items: Array, share: float, number: type, may_be_empty: bool) -> Nu
 
 
 def interpolate(at: Number, knots: Array, heights: Array, below: float | None, above: float | None) -> np.float64:
-    x, last = np.float64(at), len(knots) - 1
+    return _between(np.float64(at), insertion_point(knots, np.float64(at), True) - 1, knots, heights, below, above)
+
+
+def interpolate_all(points: Array, knots: Array, heights: Array, below: float | None, above: float | None) -> Array:
+    """Where many points come in order, as in resampling, a walk through the knots is faster than a search for each."""
+    out = np.empty(len(points))
+    if len(knots) < 8 * len(points) and np.all(points[1:] >= points[:-1]):
+        passed = np.int64(0)
+        for i in range(len(points)):
+            while passed < len(knots) and np.float64(points[i]) >= knots[passed]:
+                passed += 1
+            out[i] = _between(np.float64(points[i]), passed - 1, knots, heights, below, above)
+    else:
+        for i in range(len(points)):
+            out[i] = interpolate(points[i], knots, heights, below, above)
+    return out
+
+
+def _between(
+    x: np.float64, left: np.int64, knots: Array, heights: Array, below: float | None, above: float | None
+) -> np.float64:
+    """`left` is the last knot that isn't past x."""
+    last = len(knots) - 1
     if below is not None and x < knots[0]:
         return np.float64(below)
     if above is not None and x > knots[last]:
         return np.float64(above)
-    left = insertion_point(knots, x, True) - 1
     if x != x and last > 0:
         return x
     if left < 0 or left == last or knots[left] == x:
@@ -161,6 +192,19 @@ def extract(mask: Array, a: Array, out: Array) -> None:
         if mask[i]:
             out[count] = a[i]
             count += 1
+
+
+def find_nonzero(a: Array, found: tuple[Array, ...], count: np.int64) -> np.int64:
+    """Adds the indices along each axis to an array of `found` that holds `count` so far, and gives the new count."""
+    for i in range(len(a)):
+        if a.ndim > 1:
+            first, count = count, find_nonzero(a[i], found[1:], count)
+            for k in range(first, count):
+                found[0][k] = i
+        elif a[i]:
+            found[0][count] = i
+            count += 1
+    return count
 
 
 def bincount(x: Array, weights: Array | None, length: int) -> Array:

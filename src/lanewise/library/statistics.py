@@ -124,8 +124,8 @@ def _bin_of(item: Number, edges: Array, are_even: bool) -> np.int64:
 
 def digitize(x: Array, bins: Array, right: bool = False) -> Number:
     given = np.asarray(bins)
-    rises = np.all(given[1:] >= given[:-1])
-    if not rises and not np.all(given[1:] <= given[:-1]):
+    rises = not np.any(given[1:] < given[:-1])
+    if not rises and np.any(given[1:] > given[:-1]):
         raise ValueError("bins must be monotonically increasing or decreasing")
     edges = given if rises else given[::-1]
     positions = np.searchsorted(edges, x, "left") if right else np.searchsorted(edges, x, "right")

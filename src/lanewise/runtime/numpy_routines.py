@@ -9,8 +9,8 @@ import numpy as np
 from lanewise.runtime.cpython import numpy_address, word_at
 from lanewise.runtime.ufunc_api import Ufunc
 
-# The word of `PyArray_ArrFuncs` that holds the default kind of each.
-_SLOTS = {"sort": 33, "argsort": 36}
+# The word of `PyArray_ArrFuncs` that holds each.
+_SLOTS = {"sort": 33, "stable_sort": 35, "argsort": 36, "stable_argsort": 38}
 
 
 def address(symbol: str) -> int:

@@ -82,22 +82,33 @@ def _diag(e: Emitter, v: Value, k: Value = ZERO) -> Value:
 @implements(np.matmul)
 def _matmul(e: Emitter, a: Value, b: Value, /) -> Value:
     left, right = array_argument(e, a), array_argument(e, b)
-    for first, second in ((left, right), (right, left)):
-        if isinstance(first.element.kind, FixedKind):
-            return e.attribute(first, "dot").call(e, [second], {})
+    if _has_fixed_point(left, right):
+        from lanewise.frontend import fixed_arrays
+
+        return fixed_arrays.dot(e, left, right)
     ranks = len(left.shape), len(right.shape)
     if 0 in ranks:
         raise e.error("`@` needs arrays of at least one dimension", fix="use * with a number")
     kind = promoted([number_kind_of(e, left), number_kind_of(e, right)])
-    inner, other = left.shape[-1], right.shape[-min(ranks[1], 2)]
-    message = "shapes not aligned: the inner axes have {0} and {1} elements"
-    e.require(compared(e, "eq", inner, other), ValueError, message, inner.ir, other.ir)
+    inner_extent(e, left, right)
     if ranks == (1, 1):
         return _product(e, left, right, kind)
     matrices = left.in_memory(e), right.in_memory(e)
     if max(ranks) > 2:
         return _stacked_products(e, *matrices, kind)
     return numpy_calls.matmul(e, *matrices, lambda: _product(e, *matrices, kind))
+
+
+def _has_fixed_point(*arrays: ArrayLike) -> bool:
+    return any(isinstance(array.element.kind, FixedKind) for array in arrays)
+
+
+def inner_extent(e: Emitter, left: ArrayLike, right: ArrayLike) -> Scalar:
+    """Checks that two factors agree on it."""
+    inner, other = left.shape[-1], right.shape[-min(len(right.shape), 2)]
+    message = "shapes not aligned: the inner axes have {0} and {1} elements"
+    e.require(compared(e, "eq", inner, other), ValueError, message, inner.ir, other.ir)
+    return inner
 
 
 def _stacked_products(e: Emitter, left: Array, right: Array, kind: ScalarKind) -> Value:
@@ -164,11 +175,19 @@ def _vdot(e: Emitter, a: Value, b: Value, /) -> Value:
 
 @implements(np.convolve)
 def _convolve(e: Emitter, a: Value, v: Value, mode: Value | None = None) -> Value:
-    first, second = array_argument(e, a), array_argument(e, v)
+    left, right = array_argument(e, a), array_argument(e, v)
+    if _has_fixed_point(left, right):
+        from lanewise.frontend import fixed_arrays
+
+        return fixed_arrays.convolve(e, left, right, mode)
+    kind = promoted([number_kind_of(e, left), number_kind_of(e, right)])
+    first, second, name = convolution_operands(e, _widened(e, left, kind), _widened(e, right, kind), mode)
+    return e.inline(reductions.convolution_of_numbers, first, second, name)
+
+
+def convolution_operands(e: Emitter, a: ArrayLike, v: ArrayLike, mode: Value | None) -> tuple[Array, Array, Known]:
     name = "full" if mode is None else e.constant_of(mode)
-    if len(first.shape) != 1 or len(second.shape) != 1 or name not in ("full", "same", "valid"):
-        raise e.error("np.convolve() takes two 1-D arrays, and the mode 'full', 'same' or 'valid'")
-    kind = promoted([number_kind_of(e, first), number_kind_of(e, second)])
-    pair = [_widened(e, each, kind).in_memory(e) for each in (first, second)]
-    e.require(e.both(*(each.shape[0].truth(e) for each in pair)), ValueError, "np.convolve() of an empty array")
-    return e.inline(reductions.convolution, *pair, Known(name))
+    if len(a.shape) != 1 or len(v.shape) != 1 or name not in ("full", "same", "valid"):
+        raise e.error("convolve() takes two 1-D arrays, and the mode 'full', 'same' or 'valid'")
+    e.require(e.both(a.shape[0].truth(e), v.shape[0].truth(e)), ValueError, "convolve() of an empty array")
+    return a.in_memory(e), v.in_memory(e), Known(name)

@@ -101,8 +101,8 @@ def float_accumulator(e: Emitter, array: ArrayLike, dtype: Value = NONE) -> Scal
 @function_and_method("sum")
 def _sum(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
     array = array_argument(e, a)
-    if isinstance(array.element.kind, FixedKind) and axis is dtype is keepdims is NONE:
-        return e.attribute(array, "sum").call(e, [], {})
+    if isinstance(array.element.kind, FixedKind) and dtype is NONE:
+        return e.attribute(array, "sum").call(e, [axis], {"keepdims": keepdims})
     kind = _accumulator(e, array, dtype)
     element = NumberElement(kind)
     return reduced(e, array, axis, keepdims, element, lambda x, add_up: e.invoke(add_up, [x, Known(kind.cls)], {}))
@@ -256,6 +256,8 @@ def along(e: Emitter, arrays: Sequence[ArrayLike], axis: int, body: Callable[...
 
 def _scan(combine: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE) -> Value:
     array = array_argument(e, a)
+    if isinstance(array.element.kind, FixedKind) and combine is np.add and dtype is NONE:
+        return e.attribute(array, "cumsum").call(e, [axis], {})
     if axis is NONE:
         array, axis = reshaping.flat(e, array), ZERO
     result = new_array(e, NumberElement(_accumulator(e, array, dtype)), array.shape)

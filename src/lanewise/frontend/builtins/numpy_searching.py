@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import partial
 from itertools import compress
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from lanewise.frontend import integers, numpy_calls, operators, reshaping
 from lanewise.frontend.allocation import checked_shape, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, dense_strides, size_of
+from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, size_of
 from lanewise.frontend.builtins.arguments import (
     array_argument,
     axis_argument,
@@ -21,7 +20,7 @@ from lanewise.frontend.builtins.arguments import (
 )
 from lanewise.frontend.builtins.numpy_reductions import along, reduced
 from lanewise.frontend.builtins.table import implements, method_of
-from lanewise.frontend.elementwise import Computed, copied, joint_versions, mapped, versions
+from lanewise.frontend.elementwise import copied, joint_versions, mapped, versions
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.promotion import promoted
@@ -29,8 +28,8 @@ from lanewise.frontend.ranges import MINUS_ONE
 from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Handler, Known, Value
-from lanewise.library import reductions, searching
-from lanewise.numeric.kinds import FLOAT, FLOAT64, INT, INT64
+from lanewise.library import searching
+from lanewise.numeric.kinds import EXTENT_LIMIT, FLOAT, FLOAT64, INT, INT64
 
 
 def _is_stable(e: Emitter, kind: Value, stable: Value) -> bool:
@@ -38,11 +37,25 @@ def _is_stable(e: Emitter, kind: Value, stable: Value) -> bool:
 
 
 def _sort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
-    result = copied(e, array_argument(e, a))
+    result, order = _with_dense_lines(e, a, axis)
+    _sort_lines(e, result, MINUS_ONE, _is_stable(e, kind, stable))
+    return _back_in(e, order, result)
+
+
+def _with_dense_lines(e: Emitter, a: Value, axis: Value) -> tuple[Array, list[int]]:
+    """A copy in which this axis is the last, as NumPy's sorts need it; and the order of its axes."""
+    array = array_argument(e, a)
     if axis is NONE:
-        result, axis = reshaping.flat(e, result).in_memory(e), ZERO
-    _sort_lines(e, result, axis, _is_stable(e, kind, stable))
-    return result
+        return reshaping.flat(e, copied(e, array)).in_memory(e), [0]
+    last = axis_argument(e, axis, len(array.shape))
+    order = [*(k for k in range(len(array.shape)) if k != last), last]
+    return copied(e, array.transposed(order)), order
+
+
+def _back_in(e: Emitter, order: list[int], result: Array) -> Array:
+    if order == sorted(order):
+        return result
+    return copied(e, result.transposed([order.index(k) for k in range(len(order))]))
 
 
 def _sort_in_place(
@@ -60,26 +73,15 @@ method_of(ArrayLike, "sort")(partial(with_any_axis, _sort_in_place))
 
 
 def _sort_lines(e: Emitter, array: Array, axis: Value, is_stable: bool) -> None:
-    def sort(line: Array) -> Value:
-        own = partial(e.inline, searching.sort, line)
-        return own() if is_stable else numpy_calls.sort(e, line, own)
-
-    along(e, [array], axis_argument(e, axis, len(array.shape)), sort)
+    along(e, [array], axis_argument(e, axis, len(array.shape)), partial(numpy_calls.sort, e, is_stable=is_stable))
 
 
 @function_and_method("argsort")
 def _argsort(e: Emitter, a: Value, axis: Value = MINUS_ONE, kind: Value = NONE, *, stable: Value = NONE) -> Value:
-    keys: ArrayLike = array_argument(e, a).in_memory(e)
-    if axis is NONE:
-        keys, axis = reshaping.flat(e, keys), ZERO
+    keys, order = _with_dense_lines(e, a, axis)
     result = new_array(e, NumberElement(INT64), keys.shape)
-
-    def sort(line: Array, order: Array) -> Value:
-        own = partial(e.inline, searching.argsort, line, order)
-        return own() if _is_stable(e, kind, stable) else numpy_calls.argsort(e, line, order, own)
-
-    along(e, [keys, result], axis_argument(e, axis, len(keys.shape)), sort)
-    return result
+    along(e, [keys, result], len(order) - 1, partial(numpy_calls.argsort, e, is_stable=_is_stable(e, kind, stable)))
+    return _back_in(e, order, result)
 
 
 def _partitioned(sort: Handler, e: Emitter, a: Value, kth: Value, axis: Value = MINUS_ONE) -> Value:
@@ -178,7 +180,9 @@ def _interp(e: Emitter, x: Value, xp: Value, fp: Value, left: Value = NONE, righ
         raise e.error("np.interp() takes 1-D arrays of sample points and their values")
     e.require(compared(e, "eq", knots.shape[0], heights.shape[0]), ValueError, "fp and xp are not of the same length.")
     e.require(knots.shape[0].truth(e), ValueError, "array of sample points is empty")
-    positions = array_argument(e, x) if isinstance(x, Tuple) else x
+    positions = x if isinstance(x, Scalar) else array_argument(e, x)
+    if isinstance(positions, ArrayLike) and len(positions.shape) == 1:
+        return e.inline(searching.interpolate_all, positions.in_memory(e), knots, heights, left, right)
     return mapped(e, lambda at: e.inline(searching.interpolate, at, knots, heights, left, right), [positions]).kept(e)
 
 
@@ -188,16 +192,12 @@ def _extract(e: Emitter, condition: Value, arr: Value) -> Array:
     sizes = mask.shape[0], source.shape[0]
     message = "the condition has {0} elements and the array {1}"
     e.require(compared(e, "le", *sizes), IndexError, message, *(size.ir for size in sizes))
-    found = versions(e, mask, partial(e.inline, reductions.count_nonzero))
-    result = new_array(e, source.element, [integers.bounded(convert(e, number(e, found), INT), 0, sizes[0].high)])
+    result = new_array(e, source.element, [_true_count(e, mask)])
     joint_versions(e, [mask, source, result], partial(e.inline, searching.extract))
     return result
 
 
-@implements(np.flatnonzero)
-def _flatnonzero(e: Emitter, a: Value) -> Array:
-    mask = reshaping.flat(e, array_argument(e, a))
-    return _extract(e, mask, Computed(e, NumberElement(INT64), mask.shape, lambda at, _: convert(e, at[0], INT64)))
+implements(np.flatnonzero)(lambda e, a: _nonzero(e, reshaping.flat(e, array_argument(e, a))).items[0])
 
 
 @function_and_method("nonzero")
@@ -205,21 +205,15 @@ def _nonzero(e: Emitter, a: Value) -> Tuple:
     array = array_argument(e, a)
     if not array.shape:
         raise e.error("np.nonzero() needs an array of at least one dimension")
-    positions = _flatnonzero(e, array)
-    if len(array.shape) == 1:
-        return Tuple([positions])
-    spans = dense_strides(e, array.shape, 1, "C")
-    return Tuple([_coordinates(e, positions, *pair) for pair in zip(spans, array.shape, strict=True)])
+    count = _true_count(e, array)
+    found = Tuple([new_array(e, NumberElement(INT64), [count]) for _ in array.shape])
+    versions(e, array, lambda version: e.inline(searching.find_nonzero, version, found, constant(np.int64(0))))
+    return found
 
 
-def _coordinates(e: Emitter, positions: Array, span: Scalar, extent: Scalar) -> Array:
-    """Along one axis, of positions in C order."""
-
-    def compute(at: Sequence[Scalar], is_regular: bool) -> Value:
-        position = integers.bounded(convert(e, number(e, positions.load(e, at)), INT), 0, INT.high)
-        return convert(e, integers.remainder(e, integers.quotient(e, position, span), extent), INT64)
-
-    return copied(e, Computed(e, positions.element, positions.shape, compute))
+def _true_count(e: Emitter, mask: ArrayLike) -> Scalar:
+    count = convert(e, number(e, e.invoke(Known(np.count_nonzero), [mask], {})), INT)
+    return integers.bounded(count, 0, min(size_of(e, mask.shape).high, EXTENT_LIMIT - 1))
 
 
 @implements(np.argwhere)
