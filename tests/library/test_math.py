@@ -113,6 +113,23 @@ def test_a_simple_constant_power_is_multiplied_out(exponent, dtype):
     assert_right("pow", power(x), [x, np.full_like(x, exponent)])
 
 
+@every_dtype
+def test_an_integer_argument_as_the_exponent(dtype):
+    @lw.jit(cache=False)
+    def power(x, exponent):
+        out = np.empty_like(x)
+        for i in range(len(x)):
+            out[i] = x[i] ** exponent
+        return out
+
+    info, random = np.finfo(dtype), np.random.default_rng(0)
+    for exponent in (-3, 1, 2, 3, 6, 13, 31, 32):
+        spread = 2 ** (random.uniform(info.minexp - info.nmant - 2, info.maxexp + 1, 60) / exponent)
+        x = np.concatenate([mixed_arguments("atan", dtype, 10)[0], -spread.astype(dtype)])
+        assert_right("pow", power(x, exponent), [x, np.full_like(x, exponent)])
+    assert np.all(power(x, 0) == 1)
+
+
 def test_the_math_module_still_raises():
     @lw.jit(cache=False)
     def fill(out, x):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.frontend import integers
@@ -91,14 +92,20 @@ def fmod(e: Emitter, a: Scalar, b: Scalar) -> Scalar:
     whole = e.apply(ops.FTRUNC, e.apply(ops.FDIV, size, divisor))
     rest: ir.Value = e.apply(ops.FMA, e.apply(ops.FNEG, whole), divisor, size)
     rest = e.select(e.fcmp("olt", rest, zero), e.apply(ops.FADD, rest, divisor), rest)
-    quick = e.apply(ops.COPYSIGN, rest, a.ir)
-    before, slow, after = e.block, e.new_block("fmod"), e.new_block()
-    e.branch(e.both(e.fcmp("oge", rest, zero), e.fcmp("olt", rest, divisor)), after, slow, LIKELY_WEIGHTS)
+    is_exact = e.both(e.fcmp("oge", rest, zero), e.fcmp("olt", rest, divisor))
+    quick = Scalar(a.kind, e.apply(ops.COPYSIGN, rest, a.ir))
+    return usually(e, is_exact, quick, lambda: applied(e, ops.FREM, a, b))
+
+
+def usually(e: Emitter, is_right: ir.Value, quick: Scalar, otherwise: Callable[[], Scalar]) -> Scalar:
+    """A quick result, with a slow way round for the rare case that it isn't right."""
+    before, slow, after = e.block, e.new_block("rare"), e.new_block()
+    e.branch(is_right, after, slow, LIKELY_WEIGHTS)
     e.move_to(slow)
-    exact = e.apply(ops.FREM, a.ir, b.ir)
+    exact = (otherwise().ir, e.block)
     e.jump(after)
     e.move_to(after)
-    return Scalar(a.kind, e.phi(quick.type, (quick, before), (exact, slow)))
+    return Scalar(quick.kind, e.phi(quick.ir.type, (quick.ir, before), exact))
 
 
 def _truncated_remainder(e: Emitter, a: Scalar, b: Scalar) -> tuple[ir.Value, ir.Value]:

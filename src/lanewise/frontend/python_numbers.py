@@ -154,9 +154,17 @@ def _shifted_left(e: Emitter, a: Scalar, count: Scalar) -> Scalar:
 def _true_division(e: Emitter, a: Scalar, b: Scalar) -> Scalar:
     e.require(compared(e, "ne", b, ZERO), ZeroDivisionError, "division by zero")
     rounds_once = b.low == b.high and is_power_of_two(b.low) and b.low < 1 << 900
-    if rounds_once or all(x.within(-EXACT_IN_DOUBLE, EXACT_IN_DOUBLE) for x in (a, b)):
-        return floats.arithmetic(e, ops.FDIV, convert(e, a, FLOAT), convert(e, b, FLOAT))
-    return number(e, e.inline(routines.divide_integers, _held(e, a), _held(e, b)))
+    operands = [convert(e, x, FLOAT) for x in (a, b)]
+    quotient = floats.arithmetic(e, ops.FDIV, *operands)
+    is_exact: ir.Value = ir.TRUE
+    for x, rounded in zip((a, b), operands, strict=True):
+        if not rounds_once and not x.within(-EXACT_IN_DOUBLE, EXACT_IN_DOUBLE):
+            size = e.apply(ops.FABS, rounded.ir)
+            is_exact = e.both(is_exact, e.fcmp("olt", size, floats.like(rounded, EXACT_IN_DOUBLE)))
+    if is_exact is ir.TRUE:
+        return quotient
+    held = _held(e, a), _held(e, b)
+    return floats.usually(e, is_exact, quotient, lambda: number(e, e.inline(routines.divide_integers, *held)))
 
 
 def _power(e: Emitter, base: Scalar, exponent: Scalar) -> Scalar:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
-from lanewise.ir.instructions import Function, Instr
+from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.values import ConstFloat, Value, const_float
 from lanewise.transforms.edges import move, split_after
 
@@ -16,12 +16,20 @@ def screen_conversions(function: Function) -> bool:
     """`check(x is not NaN); check(low <= x < high)` runs only where `abs(x)` is not well inside those limits."""
     changed = False
     for block in list(function.blocks):
-        effects = [instr for instr in block.body if not instr.op.pure or instr.op.may_trap]
-        for first, second in reversed(list(pairwise(effects))):
-            if first.op is second.op is ops.CHECK and (screen := _screen(first.operands[0], second.operands[0])):
-                _divert(first, second, *screen)
-                changed = True
+        for first, second, number, limit in reversed(screens(block)):
+            _divert(first, second, number, limit)
+            changed = True
     return changed
+
+
+def screens(block: Block) -> list[tuple[Instr, Instr, Value, float]]:
+    """Each such pair of checks, with the float that they test and a magnitude below which both pass."""
+    effects = [instr for instr in block.body if not instr.op.pure or instr.op.may_trap]
+    return [
+        (first, second, *screen)
+        for first, second in pairwise(effects)
+        if first.op is second.op is ops.CHECK and (screen := _screen(first.operands[0], second.operands[0]))
+    ]
 
 
 def _comparison(value: Value, *predicates: str) -> tuple[Value, float] | None:
@@ -32,7 +40,6 @@ def _comparison(value: Value, *predicates: str) -> tuple[Value, float] | None:
 
 
 def _screen(is_number: Value, is_inside: Value) -> tuple[Value, float] | None:
-    """The float that both conditions test, and a magnitude below which they hold."""
     if not isinstance(is_inside, Instr) or is_inside.op is not ops.AND:
         return None
     number = _comparison(is_number, "ord")

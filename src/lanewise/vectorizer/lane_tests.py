@@ -9,8 +9,9 @@ from lanewise.analysis.regions import Step, Writer
 from lanewise.ir import ops
 from lanewise.ir.flags import NSW
 from lanewise.ir.types import I1, VOID, integer, struct
-from lanewise.ir.values import ConstInt, Value, const_int
+from lanewise.ir.values import ConstInt, Value, const_float, const_int
 from lanewise.numeric.bits import limits
+from lanewise.transforms.conversions import screens
 from lanewise.vectorizer.nest import Nest
 
 _OVERFLOW = {checked: op for op, checked in ops.OVERFLOW_CHECKED.items()}
@@ -25,6 +26,23 @@ def add_test(writer: Writer, condition: Value, guard: Value) -> Step:
 def in_range(writer: Writer, value: Value, low: int, high: int) -> Value:
     shifted = writer.apply(ops.SUB, value, const_int(value.type, low))
     return writer.compare("ule", shifted, const_int(value.type, high - low))
+
+
+def screen_conversions(nest: Nest) -> None:
+    """The three comparisons that guard `int(x)` become one, if the integer is too wide for data to reach its ends."""
+    checks = {step.source: step for step in nest.steps if step.op is ops.CHECK and step.is_copy}
+    for block in dict.fromkeys(check.block for check in checks):
+        for first, second, _, limit in screens(block):
+            is_number, is_inside = checks[first].operands[0], checks[second].operands[0]
+            body = next(body for body in nest.sequences() if checks[first] in body)
+            body.remove(checks[first])  # a NaN fails the second as well
+            if limit >= 1 << 31 and isinstance(is_number, Step) and isinstance(is_inside, Step):
+                writer, number = Writer([], second), is_number.operands[0]
+                size = writer.apply(ops.FABS, number)
+                checks[second].operands[0] = writer.pure(
+                    ops.FCMP, I1, size, const_float(number.type, limit), attr="olt"
+                )
+                body[body.index(checks[second]) : body.index(checks[second])] = writer.items
 
 
 def uncheck(step: Step) -> None:

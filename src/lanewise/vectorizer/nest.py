@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lanewise.analysis.alias import Aliases
 from lanewise.analysis.branch_weights import is_unlikely
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.polynomial import Atom, Polynomial
-from lanewise.analysis.probabilities import EdgeProbabilities
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.regions import Irreducible, Item, Repeat, Step, Writer, region_tree, steps_of, walk
 from lanewise.ir import ops
@@ -22,6 +22,9 @@ from lanewise.targets.target import Target
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.shapes import Shapes
 from lanewise.vectorizer.stretch import Scope, Stretch
+
+if TYPE_CHECKING:
+    from lanewise.analysis.probabilities import EdgeProbabilities
 
 
 class Facts:
@@ -41,6 +44,8 @@ class Facts:
 
     @cached_property
     def _probabilities(self) -> EdgeProbabilities:
+        from lanewise.analysis.probabilities import EdgeProbabilities  # only a loop with branches asks
+
         return EdgeProbabilities(self.function, self.loops)
 
     def chance(self, source: Block, target: Block) -> float:

@@ -13,7 +13,7 @@ from lanewise.vectorizer.counters import Cursor
 from lanewise.vectorizer.dependences import find_dependences
 from lanewise.vectorizer.division import divide_as_floats
 from lanewise.vectorizer.forms import Forms
-from lanewise.vectorizer.lane_tests import spell_out_remaining
+from lanewise.vectorizer.lane_tests import screen_conversions, spell_out_remaining
 from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.legality import check_steps
 from lanewise.vectorizer.liveness import effects, needed_within_a_trip
@@ -61,6 +61,7 @@ class Plan:
 def _find_stretch(nest: Nest) -> tuple[Forms, list[Cursor]]:
     """The first half of planning, which says on what trips no exit is taken and no affine check fails."""
     dissolve_ifs(nest, nest.tree)
+    screen_conversions(nest)
     stores = [step for step in nest.steps if step.op is ops.STORE]
     loads = [step for step in nest.steps if step.op is ops.LOAD]
     nest.unsteady = {load for load in loads if any(nest.facts.may_overlap(load, store) for store in stores)}

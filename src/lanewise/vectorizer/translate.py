@@ -107,6 +107,7 @@ class Translator:
                 counter, is_divergent = self.nest.trip_counters[item], item in self.nest.shapes.divergent
                 body = self._sequence(item, needed)
                 nested = NestedLoop(item, body, counter, is_divergent, self.trips(item.loop), latency)
+                nested.is_rare = self.nest.chances.get(item.guard, 1.0) < RARE
                 from lanewise.vectorizer.recipes.rows import with_tiles
                 from lanewise.vectorizer.recipes.sliding import with_paired_taps
 

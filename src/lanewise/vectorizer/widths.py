@@ -75,7 +75,7 @@ def stages_for(plan: Plan, main: Width, scalar: ScalarCost) -> list[Stage]:
     stages = []
     for width in widths:
         once = plan.cost(width) * width.trips + plan.finishing_cost(width) + STRETCH_COST / 2
-        worth = max(2, ceil(once / scalar.work))
+        worth = max(2, ceil(once / (scalar.work or 1)))
         stages.append(Stage(width, min(worth, width.trips) if width.is_masked else width.trips))
     return stages
 

@@ -9,8 +9,10 @@ from lanewise.analysis.regions import Repeat, Step, conjuncts
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
 from lanewise.ir.instructions import Block
-from lanewise.ir.values import TRUE, Value, zero
+from lanewise.ir.types import I1
+from lanewise.ir.values import FALSE, TRUE, Value, zero
 from lanewise.targets import costs
+from lanewise.vectorizer.folding import simplified
 from lanewise.vectorizer.lanes import Lanes, Parts, Width, weights_for
 from lanewise.vectorizer.recipes.arithmetic import Widen
 from lanewise.vectorizer.recipes.base import Recipe, StepRecipe
@@ -40,19 +42,23 @@ class Skip(Compound):
         self.condition = condition
         self.varies = varies
         self.chance = chance
-        self.unblended: dict[Step, Value] = {}
+        self.outputs = [step for recipe in body for step in recipe.outputs]
+        self.unblended: dict[Value, Value] = {}
 
     def take_in(self, recipe: Recipe) -> bool:
-        """Moves a blend of the body's result inside, where it too is skipped."""
-        if not isinstance(recipe, Widen) or recipe.step.op is not ops.SELECT:
+        """Moves a blend of the body's result inside, where it too is skipped. So with the logic of its condition."""
+        if not isinstance(recipe, Widen) or recipe.step.op not in (ops.SELECT, ops.XOR):
             return False
-        condition, _, otherwise = recipe.step.operands
-        inside = [step for each in self.body for step in each.outputs]
-        if condition is not self.condition or otherwise in inside:
+        step, known = recipe.step, {**self.unblended, self.condition: FALSE}
+        if step.operands[0] not in known or step.operands[0].type is not I1:
             return False
+        otherwise = simplified(step.op, step.type, [known.get(operand, operand) for operand in step.operands])
+        if otherwise is None or otherwise in self.outputs:
+            return False
+        self.inputs += [value for value in (*recipe.inputs, otherwise) if value not in self.outputs]
         self.body.append(recipe)
-        self.inputs += [value for value in recipe.inputs if value not in inside]
-        self.unblended[recipe.step] = otherwise
+        self.outputs.append(step)
+        self.unblended[step] = otherwise
         return True
 
     def _chance_of_running(self, width: Width) -> float:
@@ -114,13 +120,17 @@ class NestedLoop(Compound):
         self.trips = trips
         self.latency = latency
         self.gains_from_overlap = not is_divergent
+        self.is_rare = False  # as the slow way of a library function is
 
     @property
     def note(self) -> str:
-        return "an inner loop that runs while any lane is live" if self.is_divergent else "inner loops in step"
+        manner = "an inner loop that runs while any lane is live" if self.is_divergent else "inner loops in step"
+        return "" if self.is_rare else manner
 
     def cost(self, width: Width) -> float:
         target = width.target
+        if self.is_rare:
+            return target.unit.mask_test
         trip = sum(recipe.cost(width) for recipe in self.body)
         held = sum(target.registers_for(phi.type, width.lanes) for phi in self.loop.phis + self.loop.results)
         trip += max(0, (held + 2) * width.parts - target.unit.registers) * (costs.LOAD + costs.STORE) / 2

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lanewise.analysis.regions import Step
 from lanewise.ir import ops
-from lanewise.ir.values import Value
+from lanewise.ir.values import TRUE, Value
 from lanewise.targets import costs
 from lanewise.vectorizer.invariants import emit_like
 from lanewise.vectorizer.lanes import Lanes, Width
@@ -37,8 +37,12 @@ class Serial(Recurrence):
         self.cause = cause  # what keeps these steps in order, for the user
         self.varying_inputs = 0
 
+    @property
+    def _touches_memory(self) -> bool:
+        return any(isinstance(member, MemoryRecipe) for member in self.members)
+
     def cost(self, width: Width) -> float:
-        if width.is_masked:
+        if width.is_masked and self._touches_memory:
             return IMPOSSIBLE
         steps = [member.step for member in self.members]
         work = sum(costs.scalar_cost(step.op, step.type, step.operands) for step in steps)
@@ -47,17 +51,20 @@ class Serial(Recurrence):
         return width.trips * (work + branches + moves)
 
     def latency(self, width: Width) -> float:
-        return width.trips * longest_cycle(self.phis, [member.step for member in self.members])
+        cycle = longest_cycle(self.phis, [member.step for member in self.members])
+        return width.trips * (cycle + costs.latency(ops.FCMP) * width.is_masked)
 
     def advance(self, lanes: Lanes, carried: list[Value]) -> list[Value]:
-        if any(isinstance(member, MemoryRecipe) for member in self.members):
+        if self._touches_memory:
             lanes.bail_if_failed()
         trips = []
         for trip in range(lanes.width.trips):
             values: dict[Value, Value] = dict(zip(self.phis, carried, strict=True))
             for member in self.members:
                 values[member.step] = self._emit(lanes, member, trip, values)
-            carried = [self._read(lanes, phi.operands[1], trip, values) for phi in self.phis]
+            following = [self._read(lanes, phi.operands[1], trip, values) for phi in self.phis]
+            is_on = lanes.extract(lanes.tail[0], trip) if lanes.tail and trip else TRUE
+            carried = [lanes.select(is_on, *pair) for pair in zip(following, carried, strict=True)]
             trips.append(values)
         for step in self.outputs:
             lanes.define_by_lane(step, [values[step] for values in trips])
