@@ -158,3 +158,7 @@ def test_a_variable_that_left_memory_is_no_longer_described(clang, opt):
     text = clang("features.cpp", "-O0 -g")
     records = [opt(text, f"-passes={passes}").output.count("#dbg_declare") for passes in ("verify", "mem2reg")]
     assert text.count("#dbg_declare") == records[0] > records[1] > 0
+
+
+def test_an_empty_endless_loop_with_a_forced_width(opt):
+    assert opt("define void @f() {\nbr label %loop\nloop:\nbr label %loop\n}", "-force-vector-width=4").status == 0

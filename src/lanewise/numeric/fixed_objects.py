@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
-import numpy.typing as npt
 
 from lanewise.numeric.fixed_format import Format
 from lanewise.numeric.kinds import ArrayKind, ConstantKind, FixedKind, array_kind
@@ -39,7 +40,7 @@ class ScalarObject:
 class ArrayObject:
     __slots__ = ("declared", "spec", "storage")
 
-    def __init__(self, spec: Format, storage: npt.NDArray[np.generic], declared: bool = True) -> None:
+    def __init__(self, spec: Format, storage: np.ndarray[Any, np.dtype[np.generic]], declared: bool = True) -> None:
         self.spec = spec
         self.storage = storage  # of `spec.dtype`
         self.declared = declared

@@ -12,7 +12,7 @@ from lanewise.ir.instructions import Block
 from lanewise.ir.types import I32, I64, PTR, VOID
 from lanewise.ir.values import FALSE, Value, null
 from lanewise.numeric.kinds import Kind
-from lanewise.runtime import cpython, guards, heap
+from lanewise.runtime import cpython, guards
 from lanewise.runtime.boxing import Boxer, result_words
 from lanewise.runtime.calls import ENTRY, EntryState
 from lanewise.runtime.overlap import apart
@@ -83,7 +83,9 @@ def add_entry(
         code.put(null(), result)
         code.jump(done)
     if ALLOCATE in translation.module.functions:
-        code.invoke(VOID, heap.RELEASE, frame)
+        from lanewise.runtime.heap import RELEASE
+
+        code.invoke(VOID, RELEASE, frame)
     for value in held:
         code.invoke(VOID, "Py_DecRef", value)
     code.ret(code.get(PTR, result))
