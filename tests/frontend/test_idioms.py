@@ -54,6 +54,23 @@ def test_random_numbers_are_to_be_drawn_outside():
         assert "draw an array" in refusal(kernel).fix
 
 
+def test_a_reversed_list_ends_when_it_has_shrunk_too_far():
+    def kernel(items, removed):
+        seen = []
+        for count, item in enumerate(reversed(items)):
+            seen.append(count * item)
+            for _ in range(removed):
+                items.pop()
+        return seen
+
+    agrees(kernel, *[([3, 1, 4, 1, 5], removed) for removed in range(3)])
+
+
+def test_a_modular_power_is_exact_for_any_modulus():
+    moduli = (97, 2**31, 2**32 + 1, 2**61 - 1, 2**63 - 1, 1 - 2**61, -(2**63))
+    agrees(lambda a: pow(a[0].item(), 12345, a[1].item()), *[(np.array([-(3**30), m]),) for m in moduli])
+
+
 def test_a_range_can_be_indexed():
     agrees(lambda n, k: range(10, n, -3)[k], (0, 1), (0, -1), (0, 4), (10, 0), (-2, -5))
 

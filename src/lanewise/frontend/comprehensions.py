@@ -62,7 +62,7 @@ def list_of(frame: Frame, node: Comprehension) -> Value:
     if isinstance(source, Tuple) or (items.length.constant is not None and items.length.low <= _MOST_UNROLLED):
         each = [_run(frame, node, _ONE_ITEM, items.item(constant(k))) for k in range(items.length.low)]
         return display(e, node, each)
-    if items.present_length is not None:
+    if items.present_length or items.has_item:
         return _run(frame, node, _APPENDING, source)
     from lanewise.frontend.lists import Filling
 

@@ -58,17 +58,19 @@ def translate_for(frame: Frame, node: ast.For, run: RunBlock, assign: Assign) ->
     if isinstance(iterable, ArrayLike) and not e.in_library:
         iterable = iterable.in_memory(e)
     item: Callable[[Scalar], Value]
-    present_length = None
+    present_length, has_item = None, None
     if isinstance(iterable, Range) and _steps_safely(iterable):
         counter, item = Counter(iterable.start, iterable.stop, iterable.step.low), lambda index: index
     else:
         sequence = iterable.sequence(e)
         counter, item = Counter(integers.ZERO, sequence.length, 1), sequence.item
-        present_length = sequence.present_length
+        present_length, has_item = sequence.present_length, sequence.has_item
 
     def enter(loop: _Loop) -> None:
         counter.stop = present_length() if present_length else counter.stop
         loop.leave_unless(counter.open(e))
+        if has_item:
+            loop.leave_unless(has_item(counter.index))
         assign(frame, node.target, item(counter.index))
 
     e.at(node)

@@ -18,7 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from types import FunctionType
-from typing import cast
+from typing import Any, cast
 
 Step = tuple[str, str | int]
 Path = tuple[Step, ...]
@@ -44,7 +44,7 @@ def follow(holder: object, step: Step) -> object:
             return vars(classes_searched(holder, key)[-1])[key]
         function = holder if isinstance(holder, FunctionType) else getattr(holder, "py_func")  # noqa: B009
         if how == "global":
-            return function.__globals__[key] if key in function.__globals__ else function.__builtins__[key]
+            return function.__globals__[key] if key in function.__globals__ else cast("Any", function).__builtins__[key]
         if how == "cell":
             return (function.__closure__ or ())[function.__code__.co_freevars.index(key)].cell_contents
         return defaults_of(function)[key]

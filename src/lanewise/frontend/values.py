@@ -133,12 +133,13 @@ class Form:
 class Sequence:
     """A length, and a way to get the item at a position that is in range."""
 
-    __slots__ = ("item", "length", "present_length")
+    __slots__ = ("has_item", "item", "length", "present_length")
 
     def __init__(
         self, length: Scalar, item: Callable[[Scalar], Value], present_length: Callable[[], Scalar] | None = None
     ) -> None:
         self.present_length = present_length  # for a list, which a loop over it may change
+        self.has_item: Callable[[Scalar], ir.Value] | None = None  # for a reversed list, which may end early
         self.length = length
         self.item = item
 

@@ -40,6 +40,19 @@ def divide_integers(a: int, b: int) -> float:
     return float(quotient | np.uint64(rest != 0)) * scale
 
 
+def _modular_product(a: int, b: int, modulus: int) -> int:
+    """Of two remainders. If their product could overflow, it is built by doubling and adding."""
+    if magnitude(modulus) <= 1 << 31:
+        return a * b % modulus
+    limit, term, bits, total = magnitude(modulus), magnitude(a), magnitude(b), np.uint64(0)
+    while bits:
+        if bits & 1:
+            total = total - (limit - term) if total >= limit - term else total + term
+        term = term - (limit - term) if term >= limit - term else term + term
+        bits >>= 1
+    return int(np.int64(total)) % modulus
+
+
 def modular_power(base: int, exponent: int, modulus: int) -> int:
     if modulus == 0:
         raise ValueError("pow() 3rd argument cannot be 0")
@@ -49,10 +62,10 @@ def modular_power(base: int, exponent: int, modulus: int) -> int:
     base %= modulus
     while exponent:
         if exponent & 1:
-            result = result * base % modulus
+            result = _modular_product(result, base, modulus)
         exponent >>= 1
         if exponent:
-            base = base * base % modulus
+            base = _modular_product(base, base, modulus)
     return result
 
 

@@ -210,8 +210,10 @@ def _settled(e: Emitter, iterable: Value) -> Sequence:
     return (iterable if isinstance(iterable, Iterator | Grid) else iterable.kept(e)).sequence(e)
 
 
-def _iterator(name: str, items: Sequence, *sources: Value) -> Value:
+def _iterator(e: Emitter, name: str, items: Sequence, *sources: Value) -> Value:
     """Over tuples it is a tuple, which a loop unrolls, since their items may differ in type."""
+    if tests := [each.items.has_item for each in sources if isinstance(each, Iterator) and each.items.has_item]:
+        items.has_item = lambda position: reduce(e.both, (test(position) for test in tests))
     if all(isinstance(source, Tuple) for source in sources):
         return Tuple([items.item(constant(position)) for position in range(items.length.low)])
     return Iterator(name, items)
@@ -227,7 +229,7 @@ def _enumerate(e: Emitter, iterable: Value, start: Value = ZERO) -> Value:
     def item(position: Scalar) -> Value:
         return Tuple([operators.binary(e, "+", position, first), inner.item(position)])
 
-    return _iterator("enumerate", Sequence(inner.length, item, inner.present_length), iterable)
+    return _iterator(e, "enumerate", Sequence(inner.length, item, inner.present_length), iterable)
 
 
 @implements(zip)
@@ -239,7 +241,7 @@ def _zip(e: Emitter, first: Value, /, *rest: Value, strict: Value = NONE) -> Val
         steady = [inner.length for inner in inners if not inner.present_length]
         items.present_length = lambda: reduce(partial(integers.least, e), [*steady, *(now() for now in changing)])
     if strict.truth(e) is ir.FALSE or (all(inner.length.ir is length.ir for inner in inners) and not changing):
-        return _iterator("zip", items, first, *rest)
+        return _iterator(e, "zip", items, first, *rest)
     if strict.truth(e) is not ir.TRUE:
         raise e.error("zip()'s `strict` must be known when compiling", fix="write True or False")
 
@@ -284,4 +286,7 @@ def _reversed(e: Emitter, sequence: Value, /) -> Value:
     def item(position: Scalar) -> Value:
         return inner.item(integers.bounded(integers.minus(e, last, position), 0, max(last.high, 0)))
 
-    return _iterator("reversed", Sequence(inner.length, item), sequence)
+    items = Sequence(inner.length, item)
+    if now := inner.present_length:
+        items.has_item = lambda position: integers.compared(e, "lt", integers.minus(e, last, position), now())
+    return _iterator(e, "reversed", items, sequence)
