@@ -604,3 +604,12 @@ def hashes_each_row(rows, out):
         for j in range(rows.shape[1]):
             hash = ((hash ^ int(rows[i, j])) * 33) & 0xFFFFFF
         out[i] = hash
+
+
+@shape(lambda d, n: (d.floats(n), n % 13 - 2, n % 3 - 1, d.floats(n)), "inner loops in step")
+def sums_a_sliding_slice(x, before, after, out):
+    for i in range(len(x)):
+        total = np.float32(0)
+        for value in x[i - before : i + after]:
+            total += value
+        out[i] = total

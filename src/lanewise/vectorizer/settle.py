@@ -24,6 +24,10 @@ _SELDOM_FAIL = ("IndexError", "OverflowError")
 def settle(forms: Forms) -> list[Cursor]:
     nest = forms.nest
     nest.inductions = find_inductions(forms, nest.tree, nest.stretch.trip)
+    if nest.tree.loop.children:
+        from lanewise.vectorizer.windows import unclamp_windows
+
+        unclamp_windows(forms)
     cursors = find_cursors(forms, nest.tree)
     _Settler(forms).visit(nest.tree, Scope({cursor.atom: cursor.bounds for cursor in cursors}))
     return cursors
