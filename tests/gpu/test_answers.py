@@ -1,5 +1,7 @@
 """A kernel on Vulkan gives what it gives undecorated, or on the CPU."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from support import gpu_kernels
@@ -261,6 +263,27 @@ def test_fixed_point_sums_saturate_and_wrap_in_parallel(on_gpu):
         x = narrow.array(np.random.default_rng(0).normal(size=2500) * scale)
         assert gpu(x) == cpu(x) == sums(x)
     assert gpu.explain(x).loops[0].parallel and cpu.explain(x).loops[0].parallel
+
+
+@dataclass
+class Wave:
+    now: np.ndarray
+    before: np.ndarray
+    time: float = 0.0
+
+    def advance(self, steps):
+        for _ in range(steps):
+            self.before, self.now = self.now, np.empty(len(self.now))
+            for i in lw.prange(len(self.now)):
+                self.now[i] = self.before[i - 1] + self.time
+            self.time += 1
+
+
+def test_fields_that_the_serial_code_assigns(on_gpu):
+    given, expected = (Wave(np.arange(300.0), np.zeros(300)) for _ in range(2))
+    on_gpu(Wave.advance)(given, 3)
+    expected.advance(3)
+    assert_same(tuple(vars(given).values()), tuple(vars(expected).values()))
 
 
 def serial(x, items):

@@ -287,6 +287,15 @@ def scattered_window(a):
     return out.max()
 
 
+def both_of_a_pair(a):
+    forces = np.zeros(100)
+    for i in lw.prange(100):
+        for j in range(i + 1, 100):
+            forces[i] += a[j]
+            forces[j] -= a[i]
+    return forces.max()
+
+
 def array_sum(a):
     total, rows = np.zeros(4), a.reshape(-1, 4)
     for i in lw.prange(len(rows)):
@@ -321,6 +330,21 @@ def test_a_python_int_that_meets_narrow_integers_is_still_a_reduction(dtype):
         assert kernel.explain(a).loops[0].parallel
 
 
+def test_an_integer_histogram_gets_threads_and_loses_no_count():
+    def histograms(image):
+        counts, parities = np.ones(256, np.int32), np.zeros(7, np.uint8)
+        for y in lw.prange(len(image)):
+            for value in image[y]:
+                counts[value] += 1
+                parities[y % 7] ^= value
+        return np.concatenate((counts, parities))
+
+    image, kernel = np.random.default_rng(0).integers(0, 256, (300, 100), np.uint8), lw.jit(histograms)
+    for rows in (0, 1, 300):
+        assert (kernel(image[:rows]) == histograms(image[:rows])).all()
+    assert kernel.explain(image).loops[0].parallel
+
+
 def test_updates_that_cannot_meet_stay_parallel():
     @lw.jit
     def move(active, x, v):
@@ -334,7 +358,8 @@ def test_updates_that_cannot_meet_stay_parallel():
 
 
 @pytest.mark.parametrize(
-    "function", [position_of_least, count_in_an_element, histogram, scattered_window, array_sum, rounded_sum]
+    "function",
+    [position_of_least, count_in_an_element, histogram, scattered_window, both_of_a_pair, array_sum, rounded_sum],
 )
 def test_a_doubtful_loop_runs_in_order_and_says_so(function):
     a, kernel = np.random.default_rng(3).random(20_000), lw.jit(function)

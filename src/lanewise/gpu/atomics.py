@@ -2,47 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from lanewise.gpu.scratch import ahead_of
 from lanewise.ir import ops
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I32, I64, Type
 from lanewise.ir.values import Value, zero
-from lanewise.parallel.updates import Update
+from lanewise.parallel.conflicts import Doubt
+from lanewise.parallel.updates import Update, common_operation
 from lanewise.transforms.legalize.terms import cut
 
-_AT_ANY_WIDTH = {ops.ADD: "add", ops.SUB: "add", ops.AND: "and", ops.OR: "or", ops.XOR: "xor"}
+_AT_ANY_WIDTH = {ops.ADD: "add", ops.AND: "and", ops.OR: "or", ops.XOR: "xor"}
 _OPERATIONS: dict[Type, dict[ops.Op, str]] = {
     I32: _AT_ANY_WIDTH | {ops.SMIN: "min", ops.SMAX: "max", ops.UMIN: "umin", ops.UMAX: "umax"},
     I64: _AT_ANY_WIDTH,
 }
 
 
-def can_be_atomic(updates: Sequence[Update], accesses: Sequence[Instr]) -> bool:
-    """The updates must be all that happens to the array, and of one kind."""
-    paired = [update for update in updates if _operation(update)]
-    covered = {instr for update in paired for instr in update}
-    return covered == set(accesses) and len({*map(_operation, paired)}) == 1
-
-
-def _operation(update: Update) -> str | None:
-    result = update.store.operands[0]
-    if not isinstance(result, Instr) or [*update.load.users] != [result] or [*result.users] != [update.store]:
-        return None
-    body = update.store.block.body
-    if update.load not in body or any(each.writes for each in body[body.index(update.load) : body.index(update.store)]):
-        return None
-    is_one_operand = result.operands.count(update.load) == 1
-    if not is_one_operand or (result.operands[0] is not update.load and not result.op.commutative):
-        return None
-    return _OPERATIONS.get(result.type, {}).get(result.op)
+def can_be_atomic(doubt: Doubt) -> bool:
+    op = common_operation(doubt.updates, doubt.accesses)
+    return op is not None and all(op in _OPERATIONS.get(load.type, ()) for load, _ in doubt.updates)
 
 
 def make_atomic(update: Update) -> None:
     """Vulkan guarantees only 32-bit atomics. A longer one goes by halves, since nobody reads it meanwhile."""
-    if not (operation := _operation(update)):
-        return
+    assert update.operation is not None
+    operation = _OPERATIONS[update.load.type][update.operation]
     code, (result, address) = ahead_of(update.store), update.store.operands
     assert isinstance(result, Instr)
     operand = result.operands[result.operands[0] is update.load]

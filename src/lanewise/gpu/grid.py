@@ -41,8 +41,8 @@ class Axis(Plan):
             self.rounded = []
 
     def _can_allay(self, doubt: Doubt) -> bool:
-        is_possible = can_be_atomic(doubt.updates, doubt.accesses)
-        self.atomic += doubt.updates if is_possible else []
+        is_possible = can_be_atomic(doubt)
+        self.atomic += [update for update in doubt.updates if is_possible and update.operation]
         return is_possible
 
     def _classify(self, phi: Instr) -> Carried:

@@ -13,6 +13,7 @@ from lanewise.ir.annotations import PRINT, RECURSIVE
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
 from lanewise.ir.values import GlobalVariable, Value
+from lanewise.parallel.effects import is_field
 
 
 def refuse_unfit(loop: Loop, arrays: Container[Value]) -> None:
@@ -34,7 +35,8 @@ def refuse_unfit(loop: Loop, arrays: Container[Value]) -> None:
 
 def _is_array(source: Value, arrays: Container[Value]) -> bool:
     if isinstance(source, Instr):
-        return source.op not in (ops.ALLOCA, ops.LOAD, ops.CALL)
+        is_held_by_field = source.op is ops.LOAD and is_field(source.operands[0])
+        return is_held_by_field or source.op not in (ops.ALLOCA, ops.LOAD, ops.CALL)
     return source in arrays or isinstance(source, GlobalVariable)
 
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from lanewise.backends.refusal import unsupported
 from lanewise.frontend.translation import Translation
+from lanewise.gpu.fields import read_fields_ahead
 from lanewise.gpu.grid import Axis, Grid, hoist_for_host
 from lanewise.gpu.limits import refuse_unfit
 from lanewise.gpu.stage import Stage
 from lanewise.ir import ops
 from lanewise.ir.instructions import Function, Instr, Module
 from lanewise.ir.values import Argument, GlobalVariable, Value
-from lanewise.numeric.kinds import ArrayKind, ConstantKind, Kind, TupleKind
+from lanewise.numeric.kinds import ArrayKind, ConstantKind, Kind, RecordKind, TupleKind
 from lanewise.parallel.obstacles import Serial
 from lanewise.parallel.preparation import prepare
 from lanewise.runtime.unboxing import ArrayArgument
@@ -34,12 +35,14 @@ class Inputs:
             if capture.kind is not None:
                 steps = (f"[{key}]" if how == "item" else f".{key}" for how, key in capture.path)
                 self._add("".join(steps).lstrip("."), capture.kind)
-        self._take("result")
 
     def _add(self, name: str, kind: Kind) -> None:
         if isinstance(kind, TupleKind):
             for index, item in enumerate(kind.items):
                 self._add(f"{name}[{index}]", item)
+        elif isinstance(kind, RecordKind):
+            for field, item in zip(kind.names, kind.items, strict=True):
+                self._add(f"{name}.{field}", item)
         elif isinstance(kind, ArrayKind):
             data, axes = self._take(name), range(kind.ndim)
             extents = [self._take(f"{name}.shape[{axis}]") for axis in axes]
@@ -65,6 +68,7 @@ def offload(translation: Translation, inputs: Inputs, name: str, overlapping: bo
         if loop is None:
             return stages
         assert loop.header.origin is not None
+        read_fields_ahead(loop)
         refuse_unfit(loop, [array.data for array in inputs.arrays])
         hoist_for_host(loop, origins)
         try:

@@ -132,6 +132,7 @@ class LastValue(Carried):
 def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Location) -> Carried:
     """Raises CompileError or Serial unless the iterations' contributions to the phi can be combined afterwards."""
     _spell_out_logic(phi)
+    _separate_conditions(phi, inside)
     chain, others = _follow(phi, inside)
     members = {phi, *chain}
     updates = [instr for instr in chain if instr.op not in _CHOICES]
@@ -241,6 +242,18 @@ def _tests_for_nan(test: Value, value: Value) -> bool:
     if not _is_sole_use(test, ops.FCMP) or test.attr != "uno":
         return False
     return test.operands[0] is value and test.operands[1] in (value, zero(value.type))
+
+
+def _separate_conditions(phi: Instr, inside: Container[Block]) -> None:
+    """`if wanted and x < low: low = x` is one select. As two, the inner one is a minimum like any other."""
+    chain, others = _follow(phi, inside)
+    for select in [instr for instr in chain if instr.op is ops.SELECT]:
+        test, new, old = select.operands
+        is_both = _is_sole_use(test, ops.AND) or (_is_sole_use(test, ops.SELECT) and test.operands[2] is FALSE)
+        if is_both and isinstance(test, Instr) and len(own := [side for side in test.operands if side in others]) == 1:
+            builder, wanted = Builder.ahead_of(select), test.operands[test.operands[0] is own[0]]
+            select.set_operands([builder.apply(ops.FREEZE, wanted), builder.select(own[0], new, old), old])
+            test.erase()
 
 
 def _spell_out_logic(phi: Instr) -> None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lanewise.analysis.alias import address_of, subscript_pairs
+from lanewise.analysis.alias import address_of, subscript_pairs, underlying_objects
 from lanewise.analysis.inductions import Induction, induction_of
 from lanewise.analysis.linear import Linear
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Instr, Location
+from lanewise.ir.types import PTR
 from lanewise.ir.values import ConstInt, Value
 from lanewise.parallel.obstacles import dependence
 from lanewise.parallel.updates import Subscripts, Update, updates
@@ -22,6 +23,7 @@ _DEPTH = 6  # of the arithmetic that is looked through in an index
 
 class Doubt(NamedTuple):
     reason: str
+    array: Value
     updates: list[Update]
     accesses: list[Instr]
 
@@ -53,7 +55,17 @@ class Conflicts:
             if array not in self.varying:  # or each iteration has its own
                 name, changes = quoted(getattr(array, "name", ""), "an array"), list(updates(accesses))
                 if reason := self._meeting(name, accesses, changes, origin) or self._contest(name, changes):
-                    yield Doubt(reason, changes, [instr for instr, _ in accesses])
+                    yield Doubt(reason, array, changes, self._reaching(array))
+
+    def _reaching(self, array: Value) -> list[Instr]:
+        """All that may use its memory, through any view."""
+        objects = set(underlying_objects(array))
+        return [
+            instr
+            for instr in self.loop.instructions()
+            if instr.reads or instr.writes
+            if any(not objects.isdisjoint(underlying_objects(each)) for each in instr.operands if each.type is PTR)
+        ]
 
     def _meeting(self, name: str, accesses: list[tuple[Instr, Instr]], changes: list[Update], origin: Location) -> str:
         whole = [instr for update in changes if self._is_array_operation(update.store) for instr in update]
@@ -87,10 +99,22 @@ class Conflicts:
         return ""
 
     def _slides(self, index: Value) -> bool:
-        """As `i + j` does, which covers a window that moves by one from each iteration to the next."""
-        terms = {atom: abs(scale) for atom, scale in _linear(index, _DEPTH).terms.items() if atom in self.varying}
-        moves_by_one = terms.pop(self.counter.phi, 0) * abs(self.counter.constant_step or 0) == 1
-        return moves_by_one and 1 in terms.values() and all(map(self._repeats, terms))
+        """Whether it covers a window that moves by one each iteration: `i + j`, or j in `range(i + 1, n)`."""
+        start, is_window = _linear(index, _DEPTH), False
+        for atom, scale in list(start.terms.items()):
+            if induction := self._inner_induction(atom):
+                start = start.plus(_linear(induction.start, _DEPTH).minus(Linear({atom: 1})), scale)
+                is_window |= abs(scale * (induction.constant_step or 0)) == 1
+        moving = [
+            abs(scale) if atom is self.counter.phi else 0 for atom, scale in start.terms.items() if atom in self.varying
+        ]
+        return is_window and moving == [1] and self.counter.constant_step in (1, -1)
+
+    def _inner_induction(self, value: Value) -> Induction | None:
+        if not isinstance(value, Instr) or value not in self.varying:
+            return None
+        inner = self.loops.innermost[value.block]
+        return induction_of(value, inner) if inner is not self.loop and value in inner.header.phis else None
 
     def _meet(self, first: Value, second: Value) -> bool:
         """Whether the two addresses, taken in different iterations, come to be the same."""
@@ -115,9 +139,7 @@ class Conflicts:
 
     def _repeats(self, value: Value) -> bool:
         """Whether it counts in an inner loop, from the same start in every iteration."""
-        assert isinstance(value, Instr)
-        inner = self.loops.innermost[value.block]
-        induction = induction_of(value, inner) if inner is not self.loop and value in inner.header.phis else None
+        induction = self._inner_induction(value)
         return induction is not None and induction.start not in self.varying
 
     def _store_the_same(self, store: Instr, other: Instr) -> bool:

@@ -11,7 +11,7 @@ from lanewise.ir.instructions import Function, Location, Module
 from lanewise.parallel.effects import refuse_ordered_effects
 from lanewise.parallel.obstacles import Serial
 from lanewise.parallel.outline import Outlined
-from lanewise.parallel.plan import Plan
+from lanewise.parallel.tallies import TallyingPlan
 from lanewise.transforms.loop_form import simple_loops
 
 _OVERLAP = "the arrays of this call overlap"
@@ -40,11 +40,11 @@ class Threading:
             assert origin is not None
             try:
                 refuse_ordered_effects(loop)
-                self._outline(Plan(loop, origin, loops, dominators), is_piece)
+                self._outline(TallyingPlan(loop, origin, loops, dominators), is_piece)
             except Serial as reason:
                 self.in_order[origin] = str(reason)
 
-    def _outline(self, plan: Plan, is_nested: bool) -> None:
+    def _outline(self, plan: TallyingPlan, is_nested: bool) -> None:
         reason = plan.in_order or (_OVERLAP if self._overlapping else _NESTED if is_nested else "")
         if reason:
             self.in_order[plan.origin] = reason

@@ -8,7 +8,7 @@ from lanewise.ir import ops
 from lanewise.ir.annotations import CELL, PRINT
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import PTR
-from lanewise.ir.values import Value
+from lanewise.ir.values import Argument, Value
 from lanewise.parallel.obstacles import Serial
 
 
@@ -22,12 +22,17 @@ def refuse_ordered_effects(loop: Loop) -> None:
     if any(callee.name == PRINT for callee in callees):
         raise Serial("it prints")
     addresses = (instr.operands[1] for instr in instructions if instr.op is ops.STORE)
-    if any(getattr(each, "name", "").endswith(CELL) for address in addresses for each in underlying_objects(address)):
+    if any(map(is_field, addresses)):
         raise Serial("it assigns to a field, which iterations share; a local variable can hold a sum")
     made_here = {instr for instr in instructions if instr.op is ops.ALLOCATE}
     for header in filter(None, map(_list_given_room, instructions)):
         if not made_here.issuperset(underlying_objects(header)):
             raise Serial("it appends to a list that iterations may share")
+
+
+def is_field(address: Value) -> bool:
+    base = address.operands[0] if isinstance(address, Instr) and address.op is ops.GEP else address
+    return isinstance(base, Argument) and base.name.endswith(CELL)
 
 
 def _list_given_room(instr: Instr) -> Value | None:

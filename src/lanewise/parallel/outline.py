@@ -16,7 +16,7 @@ from lanewise.ir.types import I64, PTR, VOID, array
 from lanewise.ir.values import Argument, Local, Value
 from lanewise.parallel.carried import Reduction
 from lanewise.parallel.outliner import Outliner, value_after
-from lanewise.parallel.plan import Plan
+from lanewise.parallel.tallies import ADDING_UP, TallyingPlan
 from lanewise.runtime import pairwise
 from lanewise.runtime.glue import Glue
 from lanewise.runtime.pool import PIECE_SIZE
@@ -28,23 +28,33 @@ _MOST_TERMS = 2048  # that a piece collects for a float reduction, which then st
 
 
 class Outlined(Outliner):
-    def __init__(self, module: Module, plan: Plan, shared: bool) -> None:
+    def __init__(self, module: Module, plan: TallyingPlan, shared: bool) -> None:
         super().__init__(module, plan)
-        least = 1 if plan.loop.children else _LEAST_PLAIN_TRIPS
+        is_plain, tallies = not plan.loop.children, plan.tallies if shared else []
+        leasts = [i64(1), *(tally.least_trips(self._kernel, self._trips, is_plain) for tally in tallies)]
+        least = self._least = self._kernel.apply(
+            ops.UMAX, i64(_LEAST_PLAIN_TRIPS if is_plain else 1), self._kernel.fold(ops.UMAX, leasts)
+        )
         most = _MOST_TERMS if plan.rounded else 1 << 62
         self._size = self._kernel.invoke(I64, PIECE_SIZE, self._trips, 1, least, most)
         self._pieces = self._kernel.quotient_up(self._trips, self._size)
         self._partials = {output: self._allocate(output) for carried in plan.carried for output in carried.outputs}
+        self._copies = {tally: tally.allocate(self._kernel, self._pieces) for tally in tallies}
         self.piece = self._make_piece()
         task, context = self._make_task()
         self._kernel.invoke(VOID, RUN_PIECES, task, context, self._pieces, int(shared))
+        for tally, copies in self._copies.items():
+            code = self._define(f"add_up.{len(self.functions)}", **ADDING_UP)
+            code.generate_with_care()
+            tally.write_adding_up(code)
+            self._kernel.call(VOID, code.function, tally.array, copies, tally.size, self._pieces)
         self._replace_loop()
 
     def expect_lanes(self, lanes: int) -> None:
         """Makes the pieces long enough for the vector loop."""
         self._size.set_operand(2, i64(_INTERLEAVE * lanes))
         if not self._plan.loop.children:
-            self._size.set_operand(3, i64(_LEAST_PLAIN_TRIPS * max(lanes // 8, 1)))
+            self._least.set_operand(0, i64(_LEAST_PLAIN_TRIPS * max(lanes // 8, 1)))
 
     def _make_piece(self) -> Function:
         plan = self._plan
@@ -59,7 +69,9 @@ class Outlined(Outliner):
         starts[counter.phi], stop = self._clamped(code, starts[counter.phi], piece_stop)
         starts |= {each.phi: each.piece_start(each.phi.incoming(plan.preheader)) for each in plan.carried}
 
-        twins: dict[Value, Value] = {}
+        twins: dict[Value, Value] = {
+            each.array: each.own(code, copies, number) for each, copies in self._copies.items()
+        }
         latch = self._copy_loop(code, starts, stop, twins)
         for output, partials in self._partials.items():
             reduction = next((each for each in plan.rounded if each.phi is output), None)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from lanewise.analysis.alias import subscript_pairs
@@ -10,6 +10,7 @@ from lanewise.analysis.inductions import start_and_next
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.ir import ops
 from lanewise.ir.instructions import Instr
+from lanewise.ir.ops import Op
 from lanewise.ir.types import FloatType
 from lanewise.ir.values import Value
 
@@ -25,6 +26,26 @@ class Update(NamedTuple):
 
     load: Instr
     store: Instr
+
+    @property
+    def operation(self) -> Op | None:
+        """What combines a term with the element, if nothing else sees it or stores meanwhile. A `sub` is an `add`."""
+        result, body = self.store.operands[0], self.store.block.body
+        if not isinstance(result, Instr) or [*self.load.users] != [result] or [*result.users] != [self.store]:
+            return None
+        if self.load not in body or any(each.writes for each in body[body.index(self.load) : body.index(self.store)]):
+            return None
+        if result.operands.count(self.load) != 1 or (result.operands[0] is not self.load and not result.op.commutative):
+            return None
+        return ops.ADD if result.op is ops.SUB else result.op
+
+
+def common_operation(changes: Sequence[Update], accesses: Sequence[Instr]) -> Op | None:
+    """That of all the updates, if they are all that happens to the array."""
+    plain = [update for update in changes if update.operation]
+    operations = {update.operation for update in plain}
+    is_all = {instr for update in plain for instr in update} == set(accesses)
+    return operations.pop() if is_all and len(operations) == 1 else None
 
 
 def updates(accesses: list[tuple[Instr, Instr]]) -> Iterator[Update]:

@@ -58,6 +58,7 @@ class Region:
         "changing",
         "device",
         "high",
+        "is_handed_out",
         "is_on_device",
         "is_on_host",
         "low",
@@ -68,6 +69,7 @@ class Region:
         self.device, self.low, self.high = device, low, high
         self.buffer: Buffer | None = None
         self.is_on_host, self.is_on_device = True, False
+        self.is_handed_out = False  # a new array that a field holds, which the caller gets however the call ends
         self.views: list[View] = []  # of the arguments that lie in it
         self.changing: list[View] = []  # those of them that the kernel may write: no other byte is copied back
         self._origin = low  # the host address that the buffer's first byte stands for

@@ -111,6 +111,7 @@ class Session:
         region = self._region_of(pointer)
         if region is None or (use == program.RETURNING and region not in self._allocations):
             return
+        region.is_handed_out |= use == program.RETURNING
         is_writing = use == program.WRITING
         if is_writing or not region.is_on_host:
             self._remember(region, pointer, size)
@@ -147,6 +148,8 @@ class Session:
         for region in written:
             region.is_on_host = False
         number, *values = self._device.run(pipeline, groups, parameters, at_once) or (0,)
+        for region in [region for region in written if region.is_handed_out]:
+            region.copy_back(region.read(region.low, region.high))
         ctypes.memmove(context, struct.pack(f"={len(values)}Q", *values), 8 * len(values))
         return number
 
