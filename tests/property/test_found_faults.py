@@ -17,3 +17,20 @@ def test_a_strided_array_that_overlaps_an_invariant_read(n):
     kernel.py_func(n, expected, expected[:n][::-1])
     kernel(n, actual, actual[:n][::-1])
     assert actual.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_saturating_sum_of_64_bits_beside_narrow_feedback(sign):
+    Q15, Q63 = lw.Q(1, 15), lw.Q(1, 63)
+
+    @lw.jit(cache=False)
+    def kernel(x, terms):
+        state, up, down = Q15(0), Q63(0), Q63(0)
+        for i in range(len(x)):
+            state = Q15(state * x[i] + x[i])
+            up += terms[i]
+            down -= terms[i]
+        return state, up, down
+
+    arguments = Q15.array([0.5] * 4), Q63.array([0.75 * sign] * 4)
+    assert kernel(*arguments) == kernel.py_func(*arguments)

@@ -43,3 +43,14 @@ def test_integer_division_around_what_floats_hold():
         x = ((1 << bits) - rng.integers(0, 1000, 64)) * rng.choice([-1, 1], 64)
         calls += [(x, y, 0 * x, 0 * x) for y in (rng.choice([-3, -1, 1, 7], 64), x[::-1].copy())]
     agrees(divide, *calls)
+
+
+def test_the_low_bits_of_a_shift_by_a_count_that_varies():
+    def extract(words, counts, out):
+        for i in range(len(words)):
+            out[i] = ((int(words[i]) * 3 + 1) >> (int(counts[i]) & 15)) & 255
+
+    rng = np.random.default_rng(0)
+    agrees(
+        extract, (rng.integers(-(2**31), 2**31, 100, np.int32), np.arange(100, dtype=np.uint8), np.zeros(100, np.uint8))
+    )

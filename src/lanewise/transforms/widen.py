@@ -195,6 +195,8 @@ def _can_widen(instr: Instr) -> bool:
     """Ops that are 64 bits wide already are redone too, to carry the bounds through."""
     if instr.op not in _READS or not isinstance(instr.type, IntType) or instr.type.bits == 1:
         return False
+    if instr.op in _SATURATING:
+        return _is_narrow(instr)  # its twin needs a bit to spare
     source = instr.operands[instr.op is ops.SELECT]
     return 1 < source.type.bits <= 64 and instr.type.bits <= 64
 
