@@ -1,5 +1,6 @@
 """Instructions executed per sample on a Cortex-M4: exported Q15 filters, beside plain C under `clang-22 -O2`.
 
+Give `cortex-m55` as an argument for that processor.
 Needs clang-22, lld-22, llvm-22 and qemu-system-arm. Both sides must pass the export's self-test, so they give the same
 bits. QEMU logs each instruction that it runs; those inside the filter's function are counted, set-up included.
 """
@@ -17,6 +18,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from support.firmware import BOARDS, instructions_executed, run
 
 Q15, Acc, Coefficient = lw.Q(1, 15), lw.Q(10, 30), lw.Q(2, 14)
+ShortAcc = lw.Q(2, 30, overflow="wrap")
 SAMPLES = 256
 
 
@@ -25,6 +27,17 @@ def fir(x, taps):
     y = Q15.zeros(len(x) - len(taps) + 1)
     for i in range(len(y)):
         acc = Acc(0)
+        for k in range(len(taps)):
+            acc += x[i + k] * taps[k]
+        y[i] = acc
+    return y
+
+
+@lw.jit
+def fast_fir(x, taps):
+    y = Q15.zeros(len(x) - len(taps) + 1)
+    for i in range(len(y)):
+        acc = ShortAcc(0)
         for k in range(len(taps)):
             acc += x[i + k] * taps[k]
         y[i] = acc
@@ -63,6 +76,14 @@ PLAIN_C = {
             y[i] = rounded(acc, 15);
         }
     """,
+    "fast_fir": """
+        *y_length = x_length - c_length + 1;
+        for (size_t i = 0; i < *y_length; i++) {
+            uint32_t acc = 0;
+            for (size_t k = 0; k < c_length; k++) acc += (uint32_t)(x[i + k] * c[k]);
+            y[i] = rounded((int32_t)acc, 15);
+        }
+    """,
     "biquad": """
         int16_t x1 = 0, x2 = 0, y1 = 0, y2 = 0;
         *y_length = x_length;
@@ -76,7 +97,7 @@ PLAIN_C = {
 
 def per_sample(kernel, coefficients, folder, target="cortex-m4"):
     """Ours, and clang's."""
-    name, extra = kernel.__name__, len(coefficients) - 1 if kernel is fir else 0
+    name, extra = kernel.__name__, 0 if kernel is biquad else len(coefficients) - 1
     x = Q15.array(np.random.default_rng(0).uniform(-1, 1, SAMPLES + extra))
     paths = kernel.export(folder, x, coefficients, target=target)
     ours = instructions_executed(paths, name, target, shutil.which)
@@ -86,13 +107,17 @@ def per_sample(kernel, coefficients, folder, target="cortex-m4"):
 
 
 def main():
-    cases = [(f"FIR, {count} taps", fir, Q15.array(np.hamming(count) / count)) for count in (16, 31, 32, 64, 127)]
+    cases = [
+        (f"FIR, {count} taps, {bits} bits", kernel, Q15.array(np.hamming(count) / count))
+        for kernel, bits in ((fir, 40), (fast_fir, 32))
+        for count in (8, 16, 31, 32, 64)
+    ]
     cases.append(("biquad", biquad, Coefficient.array([0.0675, 0.1349, 0.0675, 1.1430, -0.4128])))
-    print(f"{'':16}{'lanewise':>10}{'clang -O2':>11}{'ratio':>7}")
+    print(f"{'':24}{'lanewise':>10}{'clang -O2':>11}{'ratio':>7}")
     for label, kernel, coefficients in cases:
         with tempfile.TemporaryDirectory() as folder:
             ours, theirs = per_sample(kernel, coefficients, Path(folder), *sys.argv[1:])
-        print(f"{label:16}{ours:10.1f}{theirs:11.1f}{ours / theirs:7.2f}")
+        print(f"{label:24}{ours:10.1f}{theirs:11.1f}{ours / theirs:7.2f}")
 
 
 if __name__ == "__main__":

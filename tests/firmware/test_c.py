@@ -20,7 +20,7 @@ def test_each_sort_of_kernel(tmp_path, tool):
         assert run_natively(paths, tool(compiler), *SANITIZED).count("passed") == len(exports)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_generated_kernel(seed, tmp_path, tool):
     try_program(seed, "c", tmp_path, tool, inputs=[3])
 

@@ -1,7 +1,9 @@
 """Cortex-M objects use the DSP instructions, and give the same bits with them, on buffers aligned to 2 bytes only."""
 
 import re
+import runpy
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,6 +96,15 @@ def test_filters(target, tmp_path, tool):
         assert any(line.startswith(wanted) for line in instructions(code, tool)), code.name
         misalign(self_test)
     run_on_board(as_one_program(exports, tmp_path), target, tool)
+
+
+def test_instructions_executed_beside_plain_c(tmp_path, tool):
+    for name in ("clang-22", "ld.lld-22", "qemu-system-arm"):
+        tool(name)
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "cortex_m.py"))
+    for name, coefficients, share in (("fir", signal(32), 0.5), ("biquad", lw.Q(2, 14).array(np.ones(5) / 4), 1)):
+        ours, theirs = benchmark["per_sample"](benchmark[name], coefficients, tmp_path)
+        assert 0 < ours <= share * theirs
 
 
 def test_simd_false_leaves_the_loops_alone(tmp_path, tool):

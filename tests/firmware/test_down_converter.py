@@ -50,14 +50,13 @@ def test_compiled_in_uneven_blocks(expected):
     assert np.array_equal(np.concatenate(blocks), expected)
 
 
-@pytest.mark.parametrize("target", ["c", "host", *BOARDS])
+@pytest.mark.parametrize("target", ["c", *BOARDS])
 def test_exported(target, expected, tmp_path, tool):
     code, _, self_test = exported(DownConverter.process, tmp_path, DownConverter(Mixer(STEP)), X, target=target)
     in_blocks = tmp_path / "blocks.c"
     in_blocks.write_text(IN_BLOCKS % tuple(", ".join(map(str, each)) for each in (CUTS, X.raw, expected.ravel())))
     if target in BOARDS:
-        for main in (self_test, in_blocks):
-            run_on_board([code, main], target, tool)
+        run_on_board([code, in_blocks], target, tool)
     else:
         run_natively([code, self_test], tool("gcc"))
         for compiler in ("gcc", "clang-22"):

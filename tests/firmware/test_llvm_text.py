@@ -55,7 +55,7 @@ int main(void)
 """
 
 
-@pytest.mark.parametrize("target", ["host", *BOARDS])
+@pytest.mark.parametrize("target", ["host", "riscv64", "cortex-m4"])
 def test_llvm_text(target, tmp_path, tool):
     (tmp_path / "code.ll").write_text(TEXT)
     (tmp_path / "caller.c").write_text(CALLER)

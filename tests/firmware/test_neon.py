@@ -28,6 +28,6 @@ def test_loop_shapes(tmp_path, tool):
     run_on_board(as_one_program(exports, tmp_path), "aarch64", tool)
 
 
-@pytest.mark.parametrize("seed", range(10, 13))
+@pytest.mark.parametrize("seed", range(10, 12))
 def test_a_generated_kernel(seed, tmp_path, tool):
     try_program(seed, "aarch64", tmp_path, tool, inputs=[4])

@@ -192,10 +192,10 @@ def chained(chain, x):
 
 
 @case(IMAGE, 2.5, 1)
-def one_of_several(image, floor, main):
+def one_of_several(image, floor, ONE_OF_SEVERAL_OK):
     if math.floor(floor) > 2:
         return np.zeros((1, 2), np.uint8), WINDOW[1:]
-    return image[main:, ::2], WINDOW[::-1]
+    return image[ONE_OF_SEVERAL_OK:, ::2], WINDOW[::-1]
 
 
 @case(SHORTS, 3, 0.5, np.int16(2))

@@ -11,6 +11,7 @@ from lanewise.firmware.shortening import shorten
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir import ops
 from lanewise.ir.annotations import mark_vectorized
+from lanewise.ir.builder import Builder
 from lanewise.ir.instructions import Function, Instr
 from lanewise.ir.values import Argument, ConstInt, Value
 from lanewise.optimizer import optimize
@@ -19,6 +20,7 @@ from lanewise.transforms.accumulators import drop_saturations
 from lanewise.transforms.dce import eliminate_dead_code
 from lanewise.transforms.guarding import rotate_loops
 from lanewise.transforms.gvn import number_values
+from lanewise.transforms.legalize.expansions import expand
 from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.loop_form import simple_loops
 from lanewise.transforms.simplifycfg import simplify_cfg
@@ -29,7 +31,7 @@ from lanewise.vectorizer.plan import make_plan
 from lanewise.vectorizer.refusal import Refusal
 from lanewise.vectorizer.widths import Stage
 
-_OUTPUTS_AT_ONCE = 3  # a fourth 64-bit sum would leave no registers for the operands
+_OUTPUTS_AT_ONCE = {32: 4, 64: 3}  # by the bits of a sum; more would leave too few registers for the operands
 _USUAL_TRIPS = 32.0
 _NEVER_POISON = (ops.ADD, ops.SUB, ops.MUL, ops.AND, ops.OR, ops.ICMP, ops.SMIN, ops.SMAX, ops.SELECT, ops.SEXT)
 
@@ -48,6 +50,7 @@ def optimize_for_cortex_m(function: Function, target: Target, simd: bool, has_he
         for loop in simple_loops(function)[1].all:
             pack_delay_lines(loop)
         _clean_up(function)
+    _avoid_newest_library(function)
     shorten(function)
     rotate_loops(function)
     _clean_up(function)
@@ -57,6 +60,15 @@ def _clean_up(function: Function) -> None:
     _thaw(function)
     for step in (number_values, hoist_invariants, simplify_cfg, eliminate_dead_code):
         step(function)
+
+
+def _avoid_newest_library(function: Function) -> None:
+    """Where the FPU lacks these ops, LLVM would call functions of C23, which newlib doesn't have."""
+    expand(function, keep=lambda instr: instr.op not in (ops.MINIMUM, ops.MAXIMUM, ops.MINIMUMNUM, ops.MAXIMUMNUM))
+    for instr in [instr for instr in function.instructions() if instr.op is ops.ROUNDEVEN and not instr.type.lanes]:
+        assert function.module is not None
+        rint = function.module.declare(f"llvm.rint.f{instr.type.bits}", instr.type, [instr.type], pure=True)
+        instr.replace_with(Builder.ahead_of(instr).call(instr.type, rint, *instr.operands))
 
 
 def _jam_sums(function: Function, target: Target) -> None:
@@ -75,7 +87,8 @@ def _jam_sums(function: Function, target: Target) -> None:
 def _parts(loop: Loop) -> int:
     """How many of its trips to run side by side; 0 to leave it."""
     if len(loop.children) == 1:
-        return _OUTPUTS_AT_ONCE * (len(products_in(loop.children[0])) == 1)
+        products = products_in(loop.children[0])
+        return _OUTPUTS_AT_ONCE[products[0].total.type.bits] if len(products) == 1 else 0
     return int(bool(products_in(loop)) and any(instr.op.checks for instr in loop.instructions()))
 
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
-from lanewise.backends.c.names import comment_text
+from lanewise.backends.c.names import comment_text, status_name
 from lanewise.firmware.data import Datum, Struct, at
 from lanewise.firmware.interface import SHORT_EXTENT_LIMIT, Interface, Parameter, shape_note
 
@@ -28,9 +27,7 @@ class Statuses:
         self.numbers = {name: number for number, name in enumerate(dict.fromkeys((*_USUAL, *sorted(self.lines))), 1)}
 
     def name(self, exception: str) -> str:
-        """That of success, for no exception."""
-        words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]", "_", exception).upper()
-        return f"{self.prefix}_{words or 'OK'}"
+        return status_name(self.prefix, exception)
 
     def declaration(self) -> Iterator[str]:
         yield "enum {"

@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from lanewise.analysis.alias import address_of, underlying_objects
 from lanewise.backends.c.expressions import BOOL, CType
-from lanewise.backends.c.names import Names, external_name
+from lanewise.backends.c.names import Names, external_name, status_name
 from lanewise.backends.c.operations import called_names
 from lanewise.backends.llvm.frame import WORD, words_for
 from lanewise.backends.refusal import unsupported
@@ -50,7 +50,8 @@ class Interface:
         self.function = translation.function
         self.size_type = CType("size_t", integer(size_bits), False)
         self.extent_limit = EXTENT_LIMIT if size_bits == 64 else SHORT_EXTENT_LIMIT
-        self.names = Names([name, *called_names(self.function)])
+        exceptions = ["", *(instr.attr.exception for instr in self.function.instructions() if instr.op.checks)]
+        self.names = Names([name, *called_names(self.function), *(status_name(name, each) for each in exceptions)])
         self.parameters: list[Parameter] = []
         self.data: list[Datum] = []
         self.tables: list[tuple[Datum, object]] = []

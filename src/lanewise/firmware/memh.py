@@ -103,9 +103,8 @@ def compare_memh(path: File, expected: object) -> int:
             raise AssertionError(f"{where} is {_shown(bits, coding)}, but should be {_shown(right, coding)}")
     if len(found) != len(wanted):
         agreeing = min(len(found), len(wanted))
-        raise AssertionError(
-            f"{path} has {len(found)} words, but should have {len(wanted)}; the first {agreeing} agree"
-        )
+        note = f"; the first {agreeing} agree" if agreeing else ""
+        raise AssertionError(f"{path} has {len(found)} words, but should have {len(wanted)}{note}")
     return len(wanted)
 
 

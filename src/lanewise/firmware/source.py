@@ -69,7 +69,6 @@ def _kernel(interface: Interface, statuses: Statuses, support: Support) -> str:
         if each.ctype and each.role in ("value", "length", "capacity")
     }
     returns = {exception: statuses.name(exception) for exception in ("", *statuses.lines)}
-    interface.names.taken |= dict.fromkeys(returns.values())
     context = Context(scalars, _places(interface), returns, interface.names)
     body = "\n".join(function_body(interface.function, context, support))
     used = _identifiers(body)

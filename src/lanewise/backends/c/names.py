@@ -40,6 +40,12 @@ def external_name(name: str, suffix: str) -> str:
     return f"{name}_{suffix}" if is_math_function(name) or name in _LIBRARY.split() or _is_reserved(name) else name
 
 
+def status_name(function: str, exception: str) -> str:
+    """That of success, for no exception."""
+    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]", "_", exception)
+    return f"{function}_{words or 'OK'}".upper()
+
+
 def routine_name(name: str) -> str:
     """For a function of our math library, such as `lanewise.exp.float32`."""
     return name.replace("lanewise", "lw").replace(".", "_")
