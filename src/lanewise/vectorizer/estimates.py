@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from math import ceil
 
+from lanewise.analysis.alias import split_offset
 from lanewise.analysis.inductions import exit_test
 from lanewise.analysis.loops import Loop
 from lanewise.analysis.regions import If, Item, Repeat, Step, conjuncts, steps_of
 from lanewise.ir import ops
 from lanewise.ir.instructions import Instr
-from lanewise.ir.values import Value
+from lanewise.ir.values import ConstInt, Value
 from lanewise.targets import costs
 from lanewise.vectorizer.nest import Facts
 from lanewise.vectorizer.recipes.serial import longest_cycle
@@ -32,9 +33,18 @@ def expected_trips(facts: Facts, loop: Loop) -> float:
     weighted = [(source, target) for source, target in loop.exits() if source.terminator.weights]
     if counted := [facts.chance(*edge) for edge in weighted if edge[0] in (loop.header, loop.latches[0])]:
         return min(1 / max(*counted, 1e-9), 1e4)
+    if test and loop.parent and loop.children and _counts_blocks(test.bound):
+        return 1.0
     # The rows of a ragged array, whose ends are read from memory, tend to be short.
     is_ragged = test is not None and loop.parent is not None and _is_loaded_in(test.bound, loop.parent)
     return FEW_TRIPS if is_ragged else USUAL_TRIPS
+
+
+def _counts_blocks(bound: Value) -> bool:
+    """Whether it is a length divided by more than the usual one."""
+    quotient = split_offset(bound)[0]
+    shift = quotient.operands[1] if isinstance(quotient, Instr) and quotient.op in (ops.LSHR, ops.ASHR) else None
+    return isinstance(shift, ConstInt) and 2**shift.signed >= USUAL_TRIPS
 
 
 def _is_loaded_in(value: Value, loop: Loop, depth: int = 5) -> bool:
