@@ -55,6 +55,11 @@ def test_with_icarus_verilog(tmp_path, tool, capsys):
         lw.compare_memh(dump, expected)
 
 
+def test_a_call_that_raises_gives_no_vectors(tmp_path):
+    with pytest.raises(ValueError, match=r"no vectors.*negative dimensions"):
+        fir.export(tmp_path, TAPS, SIGNAL, target="readmemh")
+
+
 def test_state_is_written_as_it_was_and_as_it_is_afterwards(tmp_path):
     smoother = Smoother(np.float32(0.25))
     paths = lw.jit(Smoother.run).export(tmp_path, smoother, SINGLES, target="readmemh")

@@ -19,7 +19,9 @@ def export_kernel(request: Request, target: str) -> Files:
     name, example = c_name(request), Example(request)
     interface, outcome = Interface(name, example, 64), example.run()
     if outcome.exception:
-        raise outcome.exception
+        raise ValueError(
+            f"there are no vectors, since these arguments give {outcome.exception!r}"
+        ) from outcome.exception
     values = list(_results("result", outcome.result))
     for parameter in interface.parameters:
         subject = parameter.subject
