@@ -350,6 +350,23 @@ def test_lists_in_fields():
     agrees(run, Box([Smoother(), Smoother(0.5, notes=[1, 2])]), Box([]), RAMP)
 
 
+def test_an_instance_is_chosen_by_an_index_that_varies():
+    def demultiplex(channels, numbers, x):
+        for n in range(len(x)):
+            x[n] = channels[numbers[n]].push(x[n])
+
+    first, second, third = Smoother(), Smoother(1), Smoother(0.5)
+    agrees(demultiplex, [first, second, third], np.array([0, 2, -2, 1, 1, 0, 3, 0]), RAMP)
+    agrees(demultiplex, (first, second, first), np.array([0, 2, -2, 1, 1, 0, 2, 0]), RAMP)
+
+
+def test_a_64_bit_generator_in_a_field():
+    def advance(box):
+        box.value = (box.value * 6364136223846793005 + 1) & 0xFFFFFFFFFFFFFFFF
+
+    agrees(advance, Box(1), calls=9)
+
+
 def replace(box, value):
     box.value = value
 

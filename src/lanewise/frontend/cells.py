@@ -24,7 +24,7 @@ from lanewise.ir import values as ir
 from lanewise.ir.annotations import ARRAY_CELL, CELL
 from lanewise.ir.instructions import Block, Function
 from lanewise.ir.types import I8, PTR, Type
-from lanewise.numeric.kinds import NONE, ArrayKind, FixedKind, Kind, OptionalKind, TupleKind
+from lanewise.numeric.kinds import INT, NONE, UNSIGNED_INT, ArrayKind, FixedKind, Kind, OptionalKind, TupleKind
 
 
 class Cells:
@@ -66,6 +66,7 @@ class Field:
         self.label = name.rpartition(".")[2]
         self.key = key
         self.first = first
+        self.is_shared = is_shared
         self.is_used = False
         self.cell = ir.Argument(PTR, name + (ARRAY_CELL if isinstance(first, ArrayLike) else CELL), not is_shared)
         # Until the end of one block, its value is known as it was given, ahead of any conversion to the cell's form.
@@ -85,7 +86,7 @@ class Field:
 
     def assign(self, e: Emitter, value: Value) -> None:
         self.is_used = True
-        cells, known, value = self.cells, self.cells.forms.get(self.key), value.kept(e)
+        cells, known = self.cells, self.cells.forms.get(self.key)
         if value is self.first and known is None and not _is_number(value):
             return  # `+=` on an array, which has worked in place
         if not any(test(self.first) and test(value) for test in (_is_number, lambda x: isinstance(x, ArrayLike))):
@@ -94,7 +95,7 @@ class Field:
         if known is None or form != known:
             cells.forms[self.key], cells.is_settled = form, False
         self.store(e, cells.forms[self.key], value)
-        for other in cells.fields:
+        for other in cells.fields if self.is_shared else ():
             if other.key == self.key:
                 other.known_in = None
         self.latest, self.known_in = value, e.block
@@ -109,6 +110,8 @@ class Field:
         if kinds[0] != kinds[1] and NONE not in kinds and any(map(_has_format, kinds)):
             fix = "start the field in the format that it should keep, and quantize to that: Acc(...), or +="
             raise e.error(f"`.{self.label}` holds {kinds[0]!r}, and this would make it {kinds[1]!r}", fix)
+        if kinds == [INT, UNSIGNED_INT] and self.key not in self.cells.forms:
+            return other  # a generator's state, whose seed is then checked not to be negative
         met = meet(e, form, other)
         if met is None:
             raise self._mismatch(e, value, "start the field as a value of the type that it should keep")

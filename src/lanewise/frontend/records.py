@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import TYPE_CHECKING, NoReturn
 
 from lanewise.frontend.cells import Cells, Field
 from lanewise.frontend.emitter import Emitter, TranslateAgain
+from lanewise.frontend.joins import either_way
 from lanewise.frontend.paths import Path
 from lanewise.frontend.translation import Cell
-from lanewise.frontend.values import Form, Known, Value
+from lanewise.frontend.values import NONE, Form, Known, Value
 from lanewise.ir import values as ir
-from lanewise.ir.types import Type
+from lanewise.ir.builder import i64
+from lanewise.ir.types import I64, Type
 from lanewise.numeric.kinds import Kind, ListKind, RecordKind
 from lanewise.numeric.records import is_frozen
 
@@ -43,7 +45,7 @@ class Records:
             # Where arguments may overlap, two of one kind may be one object, and then they share their cells.
             key = (kind, label) if is_shared else where
             fields[label] = Field(self.cells, number, f"{name}.{label}", key, first, is_shared)
-        return Record(self, name, kind, fields, path)
+        return Record(self, number, name, kind, fields, path)
 
     def finish(self, e: Emitter) -> list[Cell]:
         cells = self.cells.finish(e)
@@ -89,10 +91,13 @@ class CapturedRecord(Known):
 
 
 class Record(Value):
-    __slots__ = ("fields", "kind", "name", "path", "records")
+    __slots__ = ("fields", "kind", "name", "number", "path", "records")
 
-    def __init__(self, records: Records, name: str, kind: RecordKind, fields: dict[str, Field], path: Path) -> None:
+    def __init__(
+        self, records: Records, number: int, name: str, kind: RecordKind, fields: dict[str, Field], path: Path
+    ) -> None:
         self.records = records
+        self.number = number
         self.name = name
         self.kind = kind
         self.fields = fields
@@ -102,15 +107,21 @@ class Record(Value):
         return f"the {self.kind.cls.__name__} `{self.name}`"
 
     def form(self, e: Emitter) -> Form:
-        return _RecordForm(self)
+        return _RecordForm([self])
 
     def attribute(self, e: Emitter, name: str) -> Value | None:
         if name in self.kind.names:
-            return self._field(name).read(e)
+            return self.read(e, name)
         member = inspect.getattr_static(self.kind.cls, name, self)
         if member is self or name in self.kind.others:
             raise self._missing(e, name)
         return self._member(e, name, member)
+
+    def read(self, e: Emitter, name: str) -> Value:
+        return self._field(name).read(e)
+
+    def assign(self, e: Emitter, name: str, value: Value) -> None:
+        self._field(name).assign(e, value)
 
     def _field(self, name: str) -> Field:
         return self.fields.get(name) or self.records.need((*self.path, ("field", name)))
@@ -135,7 +146,7 @@ class Record(Value):
         if isinstance(member, property) and member.fset is not None:
             e.invoke(e.read(member, (*self.path, ("member", name)), ("attribute", "fset")), [self, value], {})
         elif name in self.kind.names:
-            self._field(name).assign(e, value)
+            self.assign(e, name, value.kept(e))
         else:
             raise self._missing(e, name)
 
@@ -165,25 +176,66 @@ class _Bound(Value):
         return e.invoke(self.function, [self.record, *arguments], keywords)
 
 
+class _OneOf(Record):
+    """The instance whose number is `which`, where paths have met. Each use of a field branches on that."""
+
+    __slots__ = ("candidates", "which")
+
+    def __init__(self, candidates: list[Record], which: ir.Value) -> None:
+        first = candidates[0]
+        super().__init__(first.records, first.number, first.name, first.kind, {}, first.path)
+        self.candidates = candidates
+        self.which = which
+
+    def form(self, e: Emitter) -> Form:
+        return _RecordForm(self.candidates)
+
+    def read(self, e: Emitter, name: str) -> Value:
+        return self._branch(e, self.candidates, lambda record: record.read(e, name))
+
+    def assign(self, e: Emitter, name: str, value: Value) -> None:
+        def store(record: Record) -> Value:
+            record.assign(e, name, value)
+            return NONE
+
+        self._branch(e, self.candidates, store)
+
+    def _branch(self, e: Emitter, records: list[Record], use: Callable[[Record], Value]) -> Value:
+        if len(records) == 1:
+            return use(records[0])
+        low, high = records[: len(records) // 2], records[len(records) // 2 :]
+        is_low = e.icmp("ult", self.which, i64(high[0].number))
+        return either_way(e, is_low, lambda: self._branch(e, low, use), lambda: self._branch(e, high, use))
+
+
 class _RecordForm(Form):
-    """Only the same instance can come by each path."""
+    """The number of one of some instances of a class, unless there is only one."""
 
-    __slots__ = ("record",)
+    __slots__ = ("candidates",)
 
-    def __init__(self, record: Record) -> None:
-        self.record = record
+    def __init__(self, candidates: list[Record]) -> None:
+        self.candidates = candidates  # in the order of their numbers
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _RecordForm) and other.record is self.record
+        return isinstance(other, _RecordForm) and other.candidates == self.candidates
 
     def kind(self, e: Emitter) -> Kind:
-        raise e.error(f"a kernel can't return {self.record.describe()}", "its caller has it, with the fields updated")
+        fix = "its caller has it, with the fields updated"
+        raise e.error(f"a kernel can't return {self.candidates[0].describe()}", fix)
 
     def types(self) -> list[Type]:
-        return []
+        return [I64] if len(self.candidates) > 1 else []
+
+    def meet(self, e: Emitter, other: Form) -> Form | None:
+        if not isinstance(other, _RecordForm):
+            return None
+        both = sorted({*self.candidates, *other.candidates}, key=lambda record: record.number)
+        is_alike = len({(record.kind.cls, record.kind.names, record.kind.others) for record in both}) == 1
+        return _RecordForm(both) if is_alike else None
 
     def pack(self, e: Emitter, value: Value) -> list[ir.Value]:
-        return []
+        assert isinstance(value, Record)
+        return [value.which if isinstance(value, _OneOf) else i64(value.number)] if self.types() else []
 
     def unpack(self, e: Emitter, parts: Iterator[ir.Value]) -> Value:
-        return self.record
+        return _OneOf(self.candidates, next(parts)) if self.types() else self.candidates[0]

@@ -66,7 +66,9 @@ def add_entry(
     if translation.callees:
         limit = code.resize(code.invoke(I32, "Py_GetRecursionLimit"), I64, signed=True)
         code.put(limit, translation.module.variables[RECURSION_LIMIT])
-    status = _run(code, translation, [*unboxer.parts, *(cells.arguments() if cells else ()), parts, frame], short)
+    status = _run(
+        code, translation, [*unboxer.parts, *(cells.arguments(overlapping) if cells else ()), parts, frame], short
+    )
 
     if cells:
         code.require(cells.assign_fields(objects, frame, unboxer.arrays), failed)

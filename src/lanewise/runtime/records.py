@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lanewise.frontend.translation import Cell
+from lanewise.ir import ops
 from lanewise.ir.types import I8, I32, I64, PTR, VOID
 from lanewise.ir.values import Value, null
 from lanewise.numeric.kinds import ArrayKind, ConstantKind, ListKind, RecordKind, TupleKind
@@ -57,20 +58,28 @@ class Cells:
         self.instances = instances
         self.addresses: list[Value] = []
 
-    def apart(self) -> Iterator[Value]:
+    def apart(self) -> list[Value]:
         """Conditions which together say that no instance with a cell was passed twice."""
-        assigned = {cell.instance for cell in self.cells}
-        for (first, one), (second, other) in combinations(enumerate(self.instances), 2):
-            if one.kind == other.kind and (first in assigned or second in assigned):
-                yield self.code.test("ne", one.value, other.value)
+        assigned = {self.instances[cell.instance].kind for cell in self.cells}
+        code, kinds = self.code, Counter(each.kind for each in self.instances)
+        suspects = {kind for kind in assigned if kinds[kind] > 1}
+        values = [each.value for each in self.instances if each.kind in suspects]
+        # Taking a reference for each use shows an instance that comes twice, without comparing every pair.
+        before = [code.get(I64, value) for value in values]
+        for value in values:
+            code.invoke(VOID, "Py_IncRef", value)
+        gained = [code.op(ops.SUB, code.get(I64, value), count) for value, count in zip(values, before, strict=True)]
+        for value in values:
+            code.invoke(VOID, "Py_DecRef", value)
+        return [code.test("eq", each, 1) for each in gained]
 
-    def arguments(self) -> list[Value]:
+    def arguments(self, overlapping: bool) -> list[Value]:
         """Each cell, which is an earlier one if that is of the same field, and then the flag that they are filled."""
         code = self.code
         for cell in self.cells:
             address = code.stack(result_words(cell.kind) + isinstance(cell.kind, ArrayKind))
             instance = self.instances[cell.instance]
-            for earlier, its_address in zip(self.cells, self.addresses, strict=False):
+            for earlier, its_address in zip(self.cells if overlapping else (), self.addresses, strict=False):
                 other = self.instances[earlier.instance]
                 if earlier.field == cell.field and other.kind == instance.kind:
                     address = code.select(code.test("eq", other.value, instance.value), its_address, address)

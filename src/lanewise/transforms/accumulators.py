@@ -135,9 +135,11 @@ def _trip_bounds(test: ExitTest, loop: Loop, ranges: Ranges) -> tuple[int, int]:
 
 
 def _widest_nest(shortcut: _Shortcut) -> Loop:
-    """The outermost loop throughout which the trip count stays the same."""
-    nest = shortcut.loop
-    while nest.parent and not any(map(nest.parent.defines, (shortcut.test.induction.start, shortcut.test.bound))):
+    """The outermost loop throughout which the trip count stays the same, unless that is too large to copy."""
+    nest, limits = shortcut.loop, (shortcut.test.induction.start, shortcut.test.bound)
+    while (
+        nest.parent and not any(map(nest.parent.defines, limits)) and len(nest.parent.instructions()) <= _LARGEST_NEST
+    ):
         nest = nest.parent
     return nest
 
