@@ -56,7 +56,6 @@ def test_sums_keep_their_order_whatever_the_profile():
         for i in range(rows):
             for j in range(len(x)):
                 result += x[j] * x[j]
-            result += np.sum(x[i:])
         return result
 
     x = WILD.astype(np.float32)

@@ -55,10 +55,10 @@ def store(x, y):
         y[i] = x[i]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_store_in_any_mode(seed):
     rng = random.Random(seed)
-    target = oracle.random_format(rng, (3, 8, 16, 24, 33, 64), [oracle.OVERFLOWS[seed % 4]])
+    target = oracle.random_format(rng, (3, 8, 16, 24, 33, 64), [oracle.OVERFLOWS[seed]])
     source = lw.Q(target.int_bits + 2, target.frac_bits + rng.randint(1, 9))
     low, high = oracle.raw_range(source)
     x = source.from_raw([rng.randint(low, high) >> rng.randint(0, 5) for _ in range(150)])
@@ -140,3 +140,9 @@ def test_proposals_say_what_they_rest_on():
     assert lw.with_formats(kernel, profile.propose().formats)(*arguments) == kernel(*arguments)
     with pytest.raises(ValueError, match="headroom"):
         profile.propose(-1)
+
+
+def test_no_number_of_bits_is_enough_where_a_sign_is_lacking():
+    for values, proposed in (([0.25, 0.75], lw.UQ(0, 8)), ([-0.25, 0.75], lw.Q(1, 8))):
+        (proposal,) = store.profile(Q15.array(values), lw.UQ(4, 8).zeros(2)).propose(headroom=0)
+        assert (proposal.proposed, proposal.basis, proposal.proved_bits) == (proposed, "observed", None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -24,17 +24,23 @@ class Profile:
     that is called from several places has one set of entries.
     """
 
-    def __init__(self, source: Source, records: Iterable[Record], runs: int = 1, origin: Origin | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        records: Iterable[Record] | Callable[[], Iterable[Record]],
+        runs: int = 1,
+        origin: Origin | None = None,
+    ) -> None:
         self.source = source
         self.runs = runs
         self.origin = origin
-        self._given = records
+        self._given = records if callable(records) else list(records)
 
     @cached_property
     def records(self) -> list[Record]:
         """Put together when first asked for, since that takes longer than a short kernel's run."""
         merged: dict[tuple[object, ...], Record] = {}
-        for record in self._given:
+        for record in self._given() if callable(self._given) else self._given:
             key = record.key
             merged[key] = merged[key].plus(record) if key in merged else record
         sources = dict.fromkeys([self.source, *(record.place.source for record in merged.values())])

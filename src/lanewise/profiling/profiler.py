@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from lanewise.dispatch import Dispatcher
@@ -37,7 +38,7 @@ class Profiler:
             finally:  # also after an exception, since the functions that did return have left their counts
                 taken = [(each, kinds, each.tallies.take()) for each, kinds in self._dispatcher.instruments]
         instruments, kinds, words = next((each, kinds, words) for each, kinds, words in taken if words)
-        return Profile(instruments.source, instruments.records(words), 1, (function, self._options, kinds))
+        return Profile(instruments.source, partial(instruments.records, words), 1, (function, self._options, kinds))
 
 
 class _Dispatcher(Dispatcher):

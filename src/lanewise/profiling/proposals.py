@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from lanewise.fixedpoint.formats import FixedFormat, format_object
+from lanewise.numeric.bits import signed_width
 from lanewise.numeric.fixed_format import MAX_DECLARED_BITS, Format, format_for
 from lanewise.profiling.records import Site
 from lanewise.profiling.summary import table
@@ -68,8 +69,12 @@ def _proposal(spec: Format, sites: list[Site], headroom: int) -> Proposal:
     observed = _greatest([site.observed_bits for site in sites if site.count])
     proved = _greatest([site.proved_bits for site in sites])
     basis: Basis
-    if any(site.wraps for site in sites):
+    signed, ranges = spec.signed, [each for site in sites if (each := site.raw_range)]
+    if any(site.wraps for site in sites) and not spec.iso_name:  # in C, an overflow that doesn't saturate is a fault
         basis, int_bits = "wraps", spec.int_bits
+    elif not signed and observed is not None and any(low < 0 for low, _ in ranges):
+        observed = max(signed_width(*each) for each in ranges) - spec.frac_bits
+        basis, int_bits, signed = "observed", observed + headroom, True
     elif proved is not None and proved <= (spec.int_bits if observed is None else observed + headroom):
         basis, int_bits = "proved", proved
     elif observed is not None:
@@ -77,7 +82,8 @@ def _proposal(spec: Format, sites: list[Site], headroom: int) -> Proposal:
     else:
         basis, int_bits = "unknown", spec.int_bits
     frac_bits = min(spec.frac_bits, MAX_DECLARED_BITS - int_bits)
-    proposed = spec if int_bits == spec.int_bits else format_for(spec.signed, int_bits, frac_bits, *spec.fields[3:5])
+    is_same = (signed, int_bits) == (spec.signed, spec.int_bits)
+    proposed = spec if is_same else format_for(signed, int_bits, frac_bits, spec.rounding, spec.overflow)
     return Proposal(format_object(spec), format_object(proposed), basis, observed, proved, sites)
 
 

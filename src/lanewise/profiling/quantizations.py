@@ -121,7 +121,7 @@ def proved_bits(quantization: Quantization, ranges: Ranges) -> int | None:
         least, most = ranges.of(rounded.value, quantization.block.terminator)
         if least <= most:
             low, high = max(low, least), min(high, most)
-    return integer_bits(quantization.target, low, high)
+    return integer_bits(quantization.target, low, high) if quantization.target.signed or low >= 0 else None
 
 
 class Gauge:

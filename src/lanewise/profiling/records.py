@@ -146,14 +146,21 @@ class Site(Record):
         return self.overflows - self.wraps
 
     @property
-    def observed_bits(self) -> int | None:
-        """The fewest integer bits that hold every value seen. None if there was no value, or an infinite one."""
+    def raw_range(self) -> tuple[int, int] | None:
+        """`min` and `max`, rounded but not limited. None if there was no value, or an infinite one."""
         from lanewise.fixed.numbers import quantize
 
         if self.min is None or self.max is None or math.isinf(self.min) or math.isinf(self.max):
             return None
         roomy = with_room(self.spec, math.frexp(max(-self.min, self.max))[1] + 2)
-        bits = integer_bits(self.spec, quantize(self.min, roomy), quantize(self.max, roomy))
+        return quantize(self.min, roomy), quantize(self.max, roomy)
+
+    @property
+    def observed_bits(self) -> int | None:
+        """The fewest integer bits that hold every value seen."""
+        if (raw_range := self.raw_range) is None:
+            return None
+        bits = integer_bits(self.spec, *raw_range)
         # Past 53 bits, `min` and `max` may have been rounded across a power of two. What is exact then decides.
         if not self.overflows:
             bits = min(bits, self.spec.int_bits)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Sequence
-from functools import cache
-from itertools import pairwise
-from typing import Literal, NamedTuple
+from functools import cache, lru_cache
+from itertools import pairwise, starmap
+from typing import Any, Literal, NamedTuple
 
 from markupsafe import Markup, escape
 from pygments.lexer import Lexer
@@ -36,7 +36,7 @@ Change = Literal["same", "added", "removed", "skipped"]
 
 
 class Step(NamedTuple):
-    """A pass that changed the IR."""
+    """A pass that changed the IR, or the IR at the start or the end."""
 
     name: str
     lines: list[tuple[Change, Markup]]
@@ -67,7 +67,8 @@ def steps(snapshots: Sequence[Snapshot]) -> list[Step]:
         after = text.splitlines()
         lines = _compared(earlier.text.splitlines(), after, is_whole=not found or len(after) <= _LONGEST_WHOLE)
         found.append(Step(name, [(change, highlight(line)) for change, line in lines], len(after), []))
-    return found
+    final = snapshots[-1].text.splitlines()
+    return [*found, Step("the result", [("same", highlight(line)) for line in final], len(final), [])]
 
 
 def _compared(before: list[str], after: list[str], is_whole: bool) -> list[tuple[Change, str]]:
@@ -87,10 +88,12 @@ def _compared(before: list[str], after: list[str], is_whole: bool) -> list[tuple
 
 
 def _highlighted(text: str, lexer: Lexer) -> list[Markup]:
-    lines: list[list[Markup]] = [[]]
-    for token, spelling in lexer.get_tokens(text):
-        name = next((name for parent, name in _CLASSES if is_token_subtype(token, parent)), None)
-        for index, piece in enumerate(spelling.split("\n")):
-            lines += [[]] if index else []
-            lines[-1].append(Markup("<i class={}>{}</i>").format(name, piece) if name and piece else escape(piece))
-    return [Markup().join(pieces) for pieces in lines]
+    return list(map(Markup, "".join(starmap(_token, lexer.get_tokens(text))).split("\n")))
+
+
+@lru_cache(4096)
+def _token(token: Any, spelling: str) -> str:
+    """Escaped, and with no element that runs on to the next line."""
+    name = next((name for parent, name in _CLASSES if is_token_subtype(token, parent)), None)
+    lines = escape(spelling).split("\n")
+    return "\n".join(f"<i class={name}>{line}</i>" if name and line else line for line in lines)

@@ -51,7 +51,9 @@ class Substitution(Copier):
         return value.astype(format) if isinstance(value, FixedArray) else format(value)
 
     def name_of(self, value: object) -> str | None:
-        named = (item for namespace in self.namespaces.values() for item in list(namespace.items()))
+        """That of a global which is the value, or else of a complex format that has it for its parts."""
+        named = [item for namespace in self.namespaces.values() for item in list(namespace.items())]
+        named += [(name, each.part) for name, each in named if isinstance(each, Complex)]
         return next((name for name, each in named if each is value), None)
 
     def _check_range(self, value: FixedArray | Fixed | ComplexFixed, format: FixedFormat) -> None:
