@@ -34,3 +34,18 @@ def test_a_saturating_sum_of_64_bits_beside_narrow_feedback(sign):
 
     arguments = Q15.array([0.5] * 4), Q63.array([0.75 * sign] * 4)
     assert kernel(*arguments) == kernel.py_func(*arguments)
+
+
+def test_an_empty_row_whose_length_wraps():
+    @lw.jit(cache=False)
+    def kernel(rows, start, stop, out):
+        assert start >= 0
+        for i in range(len(rows)):
+            total = np.float32(0)
+            for k in range(start, stop):
+                total += rows[i, k]
+            out[i] = total
+
+    out = np.ones(64, np.float32)
+    kernel(np.ones((66, 64), np.float32)[1:-1], 2**63 - 1, 10 - 2**63, out)
+    assert not out.any()

@@ -9,7 +9,7 @@ from support.generator.expressions import Expr
 from support.generator.programs import Program
 
 _EXACT = "exact"  # the type of an expression, which has no format to keep
-_WIDTHS = {16: 10, 8: 4, 32: 4, 12: 2, 24: 1, 18: 1, 40: 1, 64: 1, 5: 1, 1: 0.2, 63: 0.3, 33: 0.3}
+_WIDTHS = {16: 10, 8: 4, 32: 4, 12: 2, 24: 1, 18: 1, 40: 1, 64: 3, 5: 1, 1: 0.2, 63: 0.3, 33: 0.3}
 _WIDE = {40: 4, 32: 3, 64: 2, 48: 1, 20: 1, 36: 1, 80: 0.5, 128: 0.3}  # for accumulators, which no array holds
 _OPERATIONS = {
     8: ("({} + {})", "({} * {})"),

@@ -4,12 +4,21 @@ import numpy as np
 
 from support.generator.cases import indented, is_float
 from support.generator.expressions import Expr, Index
+from support.generator.inputs import NEAR_64_BITS, SMALL
 from support.generator.programs import Program
 
 _COMPARISONS = ("<", ">", "<=", ">=")
 _RESTARTS = (
     *("{s} = {s} + {x} if {c} else {y}", "{s} = {x} if {c} else {s}", "{s} = {y} if {c} else {s} + {x}"),
     *("{s} = ({s} if {c} else {y}) + {x}", "{s} = max({s} + {x}, {y})", "{s} = {s} - {x} if {c} else {y}"),
+)
+_WINDOWS = (
+    "i : i + m",
+    "i - m : i + 1",
+    "max(i - m, 0) : i + 1",
+    "i - 2 : i + 3",
+    "i : i + m + 1 : 2",
+    "i + m : i : -1",
 )
 _ALONG_A_ROW = ("{s} += {x}", "{s} = {s} + {s} + {x}", "{s} = max({s}, {x})", "{s} = {x} - {s}")
 
@@ -23,7 +32,7 @@ class IdiomLoops(Program):
         weights |= dict.fromkeys(idioms, 2) | {self._swap: 1}
         if len(self.indices) == 1:
             weights |= dict.fromkeys((self._sliding_sum, self._row, self._cell_in_a_nest, self._bisection), 3)
-            weights[self._matrix_product] = 2
+            weights |= {self._matrix_product: 2, self._window: 3}
         return weights
 
     def _own(self, dtype, *subscripts):
@@ -34,7 +43,9 @@ class IdiomLoops(Program):
         self.indices.append(Index(name := self.name("k"), bound))
         self.deepest = max(self.deepest, len(self.indices))
         forms = {"range({})": 8, "range(1, {})": 1, "range({} - 1, -1, -1)": 1, "range(0, {}, 2)": 0.5}
-        return f"for {name} in {self.choices.weighted(forms).format(bound)}:", self.indices[-1]
+        form = self.choices.weighted(forms | {"range(max({}, 0), min({}, {}))": 1})
+        ends = [self.new_scalar(self.choices.pick(SMALL, NEAR_64_BITS)) for _ in range(form.count("{}") - 1)]
+        return f"for {name} in {form.format(*ends, bound)}:", self.indices[-1]
 
     def _leave(self, head, body):
         if self.choices.chance(0.15):
@@ -112,6 +123,19 @@ class IdiomLoops(Program):
         loop = self._leave(head, [f"{total} += {cast.format(sample)} * {cast.format(tap)}"])
         start = self.constant(dtype) if is_float(dtype) else cast.format(self.choices.pick(0, 16384))
         return [f"{total} = {start}", *loop, self._output(total)]
+
+    def _window(self, depth):
+        """A slice that slides, and is clamped or counts from the end near the borders."""
+        self.deepest, self.needs_runtime = 2, True
+        dtype = self.dtype()
+        window = self._own(dtype, (self.choices.pick(*_WINDOWS), self.choices.pick("n", "n + m")))
+        if self.choices.chance(0.5):
+            self.may_reorder |= is_float(dtype)
+            use, type = self.choices.pick(("{}.sum()", np.float64), ("{}.max()", dtype), ("{}.argmin()", np.int64))
+            return [self._output(Expr(use.format(window), type))]
+        total, item = Expr(self.name("t"), dtype), self.name("t")
+        step = self.choices.pick(*_ALONG_A_ROW).format(s=total, x=item)
+        return [f"{total} = {self.constant(dtype)}", f"for {item} in {window}:", f"    {step}", self._output(total)]
 
     def _row(self, depth):
         state = Expr(self.name("t"), self.dtype())

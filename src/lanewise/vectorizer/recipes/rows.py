@@ -13,6 +13,7 @@ from lanewise.vectorizer.nest import Nest
 from lanewise.vectorizer.recipes.control import Exit, NestedLoop
 from lanewise.vectorizer.recipes.interleaved import concatenated
 from lanewise.vectorizer.recipes.memory import MemoryRecipe, Scattered
+from lanewise.vectorizer.stretch import MOST_TRIPS
 
 _TILE = 4
 _LARGEST_BODY = 48  # recipes times parts, each of which is emitted five times
@@ -153,4 +154,6 @@ def _walks_a_row(nest: Nest, loop: NestedLoop, row: Scattered, others: list[Memo
             and nest.facts.may_overlap(row.step, other.step)
             for other in others
         )
+        # The bound of a loop that makes no trip may lie so far below zero that it wraps.
+        and nest.stretch.require([highest + MOST_TRIPS], access.scope)
     )
