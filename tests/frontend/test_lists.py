@@ -167,6 +167,15 @@ def test_a_display_can_be_sliced_at_run_time():
     agrees(lambda n: [2, 3, 5, 7][1:n], (3,), (-9,))
 
 
+def test_a_comprehension_of_rows_makes_a_matrix():
+    def kernel(a, step):
+        table = np.array([[i * x for x in a[: len(a) - step * i]] for i in range(len(a))])
+        return table, np.array([a + x for x in a if x], np.float32)
+
+    agrees(kernel, *[(np.arange(5, dtype=np.int16), step) for step in (0, 1)])
+    agrees(lambda n: np.asarray([[i * j for j in range(n)] for i in range(n)], np.uint8), (16,), (17,))
+
+
 def test_numpy_takes_a_list_as_an_array():
     def kernel(a):
         odd = [i for i in range(len(a)) if a[i] % 2]

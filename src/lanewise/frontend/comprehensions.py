@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lanewise.errors import CompileError
 from lanewise.frontend.arrays import ArrayLike
-from lanewise.frontend.emitter import Emitter
+from lanewise.frontend.emitter import Emitter, TranslateAgain
 from lanewise.frontend.expressions import evaluate, operand, unpacked
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.integers import ZERO, compared
@@ -41,6 +42,7 @@ _APPENDING = _Template("result = []", "result.append(ITEM)", "return result")
 _FILLING = _Template(
     "result = given()", "result[index] = ITEM", "return result.made", "for index, TARGET in helper(source()): pass"
 )
+_STACKING = _Template("items, widths = [], []", "helper(items, widths, ITEM)", "return items, widths")
 _SUM = _Template("result, count = given", "result, count = helper(result, count, ITEM)", "return result")
 _EXTREME = _Template(
     "result = None",
@@ -68,6 +70,28 @@ def list_of(frame: Frame, node: Comprehension) -> Value:
 
     start = Method("start", lambda e: Filling(e, (node, *e.callers), items.length))
     return _run(frame, node, _FILLING, source, start, Known(enumerate))
+
+
+def passed_to(frame: Frame, node: ast.ListComp, callee: Value) -> Value:
+    """A call's first argument. A list can't hold rows, but on their way into an array they needn't be in one."""
+    e, function = frame.e, callee.value if isinstance(callee, Known) else None
+    if not any(function is each for each in (np.array, np.asarray)):
+        return list_of(frame, node)
+    from lanewise.frontend.list_contents import NOT_AN_ITEM, Contents
+    from lanewise.frontend.lists import Rows
+    from lanewise.library.list_routines import add_row
+
+    place = (node, "rows", *e.callers)
+    if place in e.lists:
+        gathered = _run(frame, node, _STACKING, _source(frame, node), helper=Known(add_row))
+        return Rows(*(gathered.item(e, constant(k)) for k in range(2)))
+    try:
+        return list_of(frame, node)
+    except CompileError as error:
+        if not error.cause.startswith(NOT_AN_ITEM):
+            raise
+    e.lists[place] = Contents()
+    raise TranslateAgain
 
 
 def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp) -> Value:

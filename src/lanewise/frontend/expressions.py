@@ -182,7 +182,12 @@ def _call(frame: Frame, node: ast.Call) -> Value:
         from lanewise.frontend.comprehensions import consumed
 
         return consumed(frame, node, callee, node.args[0])
-    arguments = unpacked(frame, node.args)
+    if node.args and isinstance(node.args[0], ast.ListComp):
+        from lanewise.frontend.comprehensions import passed_to
+
+        arguments = [passed_to(frame, node.args[0], callee), *unpacked(frame, node.args[1:])]
+    else:
+        arguments = unpacked(frame, node.args)
     keywords = {keyword.arg: evaluate(frame, keyword.value) for keyword in node.keywords if keyword.arg}
     frame.e.at(node)
     if len(keywords) < len(node.keywords):

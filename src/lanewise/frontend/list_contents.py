@@ -16,6 +16,8 @@ from lanewise.ir import values as ir
 from lanewise.ir.types import PTR
 from lanewise.numeric.kinds import Kind, ScalarKind, TupleKind
 
+NOT_AN_ITEM = "a kernel's lists hold numbers and tuples of numbers"
+
 
 class Contents:
     """Is shared by the lists that are made at one place, and by those that they meet."""
@@ -51,7 +53,7 @@ class Contents:
         form = joins.form_of(e, value)
         if PTR in form.types() or not form.types():
             fix = "use a 2-D array, or one flat list with a list of offsets"
-            raise e.error(f"a kernel's lists hold numbers and tuples of numbers, not {value.describe()}", fix)
+            raise e.error(f"{NOT_AN_ITEM}, not {value.describe()}", fix)
         root = self.root
         root._become(e, root._met(e, form))
         root._relied_on_by = e

@@ -236,6 +236,22 @@ class Filling(Value):
         return self.made
 
 
+class Rows(Value):
+    """A comprehension of rows that is about to become an array: a list of all their items, and one of their lengths."""
+
+    __slots__ = ("_items", "_widths")
+
+    def __init__(self, items: Value, widths: Value) -> None:
+        self._items = items
+        self._widths = widths
+
+    def describe(self) -> str:
+        return "a list of rows"
+
+    def as_array(self, e: Emitter, element: Element | None = None) -> Value:
+        return e.inline(routines.stacked, self._items.as_array(e, element), self._widths)
+
+
 def received(e: Emitter, kind: ListKind, place: Hashable, header: ir.Value) -> List:
     """A list that is an argument."""
     form = None if kind.item is None else form_of_kind(e, kind.item)

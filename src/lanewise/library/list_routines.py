@@ -41,6 +41,19 @@ def taken(items: list[Item], start: int, step: int, count: int) -> list[Item]:
     return [items[start + position * step] for position in range(count)]
 
 
+def add_row(items: list[Item], widths: list[int], row: Sequence[Item]) -> None:
+    widths.append(len(row))
+    extend(items, row)
+
+
+def stacked(flat: Item, widths: list[int]) -> Item:
+    if not widths:
+        raise ValueError("a kernel can't make a 2-D array from no rows")
+    if min(widths) != max(widths):
+        raise ValueError("an array can't be made from rows of different lengths")
+    return flat.reshape((len(widths), widths[0], *flat.shape[1:]))
+
+
 def are_equal(first: Sequence[Item], second: Sequence[Item]) -> bool:
     return len(first) == len(second) and all(a == b for a, b in zip(first, second, strict=False))
 
