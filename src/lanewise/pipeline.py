@@ -110,6 +110,8 @@ class Optimized:
         options = Options(simd=self.kernel.options.simd, lists_costs=self._after_pass is not None)
         verdicts = vectorize(function, self.target, options)
         self.verdicts += verdicts
+        if function is self.function and self.short and len(verdicts) == 1 and verdicts[0].vectorized:
+            self.short = self.short.in_lanes(verdicts[0].lanes)
         return bool(verdicts)
 
     def _lower(self) -> list[Failure]:

@@ -27,6 +27,10 @@ class ShortCall(NamedTuple):
     arguments: list[int]
     limit: int
 
+    def in_lanes(self, lanes: int) -> ShortCall:
+        """If the only loop is vectorized. Under the highest limit its trips can't be a product of arguments."""
+        return self._replace(limit=self.limit << lanes.bit_length() - 1) if self.limit == _LIMITS[0] else self
+
 
 def short_call(function: Function) -> ShortCall | None:
     """None if any call may take long, as one with a `while` loop may."""
