@@ -45,11 +45,11 @@ class Tally:
         self.counts = Counter()
 
     def add(self, seed, program, report):
-        self.counts.update(programs=1, agree=not report.fault, runs=report.runs, raised=report.runs_raised)
+        self.counts.update(programs=1, agree=int(not report.fault), runs=report.runs, raised=report.runs_raised)
         if report.fault:
             self.faults.setdefault(kind_of(report), []).append(seed)
         elif not program.forced_width:
-            self.counts.update(unforced=1, vectorized=report.lanes > 1)
+            self.counts.update(unforced=1, vectorized=int(report.lanes > 1))
             self.reasons.update(() if report.lanes > 1 else report.reasons[:1])
 
     def show(self, with_reasons):

@@ -18,7 +18,7 @@ _OPERATIONS = {
 }
 _ON_DECLARED = ("({} >> 1)", "({} << 2)", "({} >> 5)", "({} >> m)", "({} << (i & 7))")
 _TO_NUMBERS = {"int({})": int, "{}.raw": int, "float({})": float, "round({})": int, "{}.leading_signs()": int}
-_ISO = ("SatFract", "Fract", "SatAccum", "UFract", "SatUShortAccum", "ShortFract", "SatLongFract", "padded.SatUFract")
+_ISO = ("SatFract", "Fract", "SatAccum", "UFract", "SatUShortAccum", "ShortFract", "SatLongFract", "SatUFract")
 
 
 class FixedLoops(Program):

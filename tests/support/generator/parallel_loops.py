@@ -89,7 +89,12 @@ class PrangeProgram(Program):
 class ThreadedProgram(PrangeProgram):
     """For the CPU's threads."""
 
-    reducing = (("+", 8), ("-", 2))  # part of a product may overflow where the whole doesn't
+    reducing = (("+", 10),)  # part of a product may overflow where the whole doesn't, and `x - s` is a dependence
+
+    def _extreme(self, depth):
+        value = self.value()
+        best = self._total(value.type)
+        return [f"{best} = {self.choices.pick('min', 'max')}({best}, {value})"]
 
     def finish(self, body):
         self.features["prange"] += 1
