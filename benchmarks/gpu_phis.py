@@ -6,6 +6,7 @@ store to. The figures are the module's size, the time to make its pipeline, and 
 
 import os
 import time
+from statistics import geometric_mean
 from unittest import mock
 
 from gpu_kernels import CASES
@@ -73,6 +74,7 @@ def prepared(function, arguments, rewrite, device):
 def main():
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
     table = Table("kernel", "bytes", "pipeline, ms", "call, ms", title="OpPhi / variables", caption=summary())
+    ratios = []
     for function, make in track(CASES.items(), console=Console(stderr=True), transient=True):
         arguments = [lw.to_device(each) if getattr(each, "ndim", 0) else each for each in make()]
         with using_device() as device:
@@ -81,6 +83,9 @@ def main():
         times = (pipelines, seconds_per_call(*calls, rounds=ROUNDS))
         cells = (" / ".join(f"{1e3 * each:.1f}" for each in pair) for pair in times)
         table.add_row(function.__name__, " / ".join(map(str, sizes)), *cells)
+        ratios.append([with_phis / without for with_phis, without in (sizes, *times)])
+    table.add_section()
+    table.add_row("mean ratio", *(f"{geometric_mean(column):.2f}" for column in zip(*ratios, strict=True)))
     Console().print(table)
 
 

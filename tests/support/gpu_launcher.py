@@ -50,7 +50,12 @@ def _run(cl, device, path, names):
             cl.Program(context, (path.parent / each["files"][0]).read_bytes()).build(),
             each["workgroup_size"],
         )
-        cl.Kernel(program, each["entry_point"])(queue, (eval(each["workgroups"], scope) * size,), (size,), *passed)
+        kernel = cl.Kernel(program, each["entry_point"])
+        groups, at_once = (eval(each[key], scope) for key in ("workgroups", "most_workgroups_at_once"))
+        for first in range(0, groups, at_once):
+            pairs = zip(parameters, passed, strict=True)
+            given = [np.int64(first) if part["name"] == "first_group" else value for part, value in pairs]
+            kernel(queue, (min(groups - first, at_once) * size,), (size,), *given)
         for part, value, buffer in zip(parameters, values, passed, strict=True):
             if "write" in part.get("access", ""):
                 cl.enqueue_copy(queue, value, buffer)

@@ -8,6 +8,11 @@ from lanewise.errors import CompileError
 from lanewise.ir.instructions import Instr
 
 
+def uncallable_on_gpu(call: Instr) -> CompileError:
+    name = call.callee.name if call.callee else "a pointer"
+    return unsupported(call, f"a GPU can't call {name}", "write what it does in plain operations, in the same module")
+
+
 def unsupported(instr: Instr, cause: str, fix: str | None = None) -> CompileError:
     place = instr.loc
     if place is None or not place.line:

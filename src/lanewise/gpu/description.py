@@ -143,13 +143,8 @@ class Description:
     def _name(self, value: Value) -> str:
         """An expression that needs no parentheses."""
         if isinstance(value, ConstInt):
-            return (
-                str(bool(value.unsigned))
-                if value.type is I1
-                else f"{value.signed}"
-                if value.signed >= 0
-                else f"({value.signed})"
-            )
+            number = bool(value.unsigned) if value.type is I1 else value.signed
+            return f"{number}" if number >= 0 else f"({number})"
         if isinstance(value, ConstFloat):
             return f"{_type_name(value.type)}('{value.value!r}')"
         if value not in self._names:
@@ -169,6 +164,8 @@ class Description:
         if template is None:
             return None
         operands = [self._name(value) for value in instr.operands]
+        if any(self._setup.get(name, name) is None for name in operands):
+            return None
         unsigned = {
             f"u{index}": text if text.isdecimal() or ".shape[" in text else f"unsigned({text}, {value.type.bits})"
             for index, (text, value) in enumerate(zip(operands, instr.operands, strict=True))

@@ -98,7 +98,9 @@ def _export_whole(function: Function, name: str, format: Format, description: De
     instructions = [instr for each in callees_first([function]) for instr in each.instructions()]
     for instr in instructions:
         if instr.callee is function or (instr.op.checks and instr.block.function is not function):
-            raise unsupported(instr, "on a GPU, a function can't be recursive, or be called and raise")
+            raise unsupported(
+                instr, "on a GPU, a function can't be recursive, or be called and raise", "rewrite it as a loop"
+            )
     is_parallel = any(instr.callee and instr.callee.name.startswith(_IDENTITY_PREFIXES) for instr in instructions)
     _store_result(function)
     inputs: Sequence[Value] = list(function.arguments)

@@ -7,7 +7,7 @@ from lanewise.analysis.branch_weights import LIKELY_WEIGHTS
 from lanewise.backends.llvm.clamps import lift_clamps
 from lanewise.backends.llvm.lowering import element_address
 from lanewise.backends.llvm.machine import Machine
-from lanewise.backends.refusal import unsupported
+from lanewise.backends.refusal import uncallable_on_gpu, unsupported
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder
@@ -89,7 +89,7 @@ class Gpu:
             elif callee and callee.name in (gpu.GROUP, gpu.MEMBER, gpu.SHUFFLE, gpu.BARRIER):
                 instr.replace_with(self._builtin(Builder.ahead_of(instr), callee.name, instr.operands[1:]))
             elif instr.op is ops.CALL and not (callee and (callee.blocks or self._knows(callee.name))):
-                raise unsupported(instr, f"a GPU can't call {callee.name if callee else 'a pointer'}")
+                raise uncallable_on_gpu(instr)
 
     def _knows(self, name: str) -> bool:
         """LLVM ends the process over an intrinsic that it has no code for, such as `llvm.sin`."""

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lanewise.analysis.alias import accessed_type, address_of, underlying_objects
-from lanewise.backends.refusal import unsupported
+from lanewise.backends.refusal import uncallable_on_gpu, unsupported
 from lanewise.errors import CompileError
 from lanewise.ir import ops
 from lanewise.ir.builder import i64
@@ -32,6 +32,7 @@ from lanewise.ir.values import (
 from lanewise.targets.gpu import SHARED
 from lanewise.transforms.legalize.terms import Terms, cut, joined
 
+BY_FIELDS = "access its fields one by one, and return a struct through a pointer"
 _DERIVING = (ops.ELEMENT, ops.GEP, ops.PHI, ops.SELECT)
 
 
@@ -115,7 +116,7 @@ def _accesses(function: Function, source: Value) -> Iterator[Instr]:
             yield user
         elif user not in derived:
             if user.callee and not user.callee.blocks:
-                raise unsupported(user, f"a GPU can't call {user.callee.name}")
+                raise uncallable_on_gpu(user)
             use = "a volatile access" if user.flags & VOLATILE else f"`{user.op.name}`"
             raise _refusal(user, f"the address of a local or global variable in {use}")
 
@@ -123,7 +124,7 @@ def _accesses(function: Function, source: Value) -> Iterator[Instr]:
 def _refuse_aggregates(accesses: list[Instr]) -> None:
     for access in accesses:
         if not accessed_type(access).bits:
-            raise _refusal(access, f"an access to a whole {accessed_type(access)}")
+            raise _refusal(access, f"an access to a whole {accessed_type(access)}", BY_FIELDS)
 
 
 def _in_pieces(access: Instr, piece: Type) -> list[Instr]:

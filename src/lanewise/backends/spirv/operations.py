@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from lanewise.analysis.regions import Step
-from lanewise.backends.refusal import unsupported
+from lanewise.backends.refusal import uncallable_on_gpu, unsupported
 from lanewise.backends.spirv.body import Body
 from lanewise.backends.spirv.flavours import INPUTS, Flavour
-from lanewise.backends.spirv.memory import Variable
+from lanewise.backends.spirv.memory import BY_FIELDS, Variable
 from lanewise.backends.spirv.module import Id, Instruction, Operand
 from lanewise.backends.spirv.numbers import ENUMERANTS
 from lanewise.ir import ops
@@ -147,7 +147,8 @@ class Operations:
                 return body.value(_ATOMICS[step.attr[2]], type, pointer, scope, relaxed, operands[1])
             case ops.CALL:
                 return self._call(step, operands)
-        raise unsupported(step.source, f"the SPIR-V back end can't compile this `{op.name}`")
+        fix = "use a relaxed, 32-bit integer update" if op is ops.ATOMIC_RMW else None
+        raise unsupported(step.source, f"the SPIR-V back end can't compile this `{op.name}`", fix)
 
     def _compare_floats(self, predicate: str, operands: list[Id]) -> Id:
         body, truth = self._body, self._module.type(I1)
@@ -163,7 +164,7 @@ class Operations:
         type = step.type if step.op is ops.LOAD else step.operands[0].type
         variable = self._variables.get(step.source)
         if not type.bits:
-            raise unsupported(step.source, f"the SPIR-V back end can't load or store a whole {type}")
+            raise unsupported(step.source, f"the SPIR-V back end can't load or store a whole {type}", BY_FIELDS)
         held = variable.type.element if variable else type
         pointer = self._item(variable, operands[-1]) if variable else self._flavour.address(body, type, operands[-1])
         alignment: list[Operand] = [] if variable else ["MemoryAccess.Aligned", type.bits // 8]
@@ -200,7 +201,7 @@ class Operations:
         module, body, callee = self._module, self._body, step.source.callee
         if callee and callee.blocks:
             return body.value("OpFunctionCall", module.type(step.type), self._callee(callee), *operands)
-        name = callee.name if callee else "a pointer"
+        name = callee.name if callee else ""
         if name in INPUTS:
             return self._flavour.read_input(body, name)
         if name == gpu.SHUFFLE:
@@ -210,4 +211,4 @@ class Operations:
             semantics = ENUMERANTS["MemorySemantics.AcquireRelease"] | ENUMERANTS["MemorySemantics.WorkgroupMemory"]
             body.add("OpControlBarrier", *[module.word("Scope.Workgroup")] * 2, module.word(semantics))
             return None
-        raise unsupported(step.source, f"a GPU can't call {name}")
+        raise uncallable_on_gpu(step.source)
