@@ -99,13 +99,13 @@ ARRAYS = {
     "comparison": ("a < b", None),
     "from floats": ("Q15.array(floats)", "APyFixedArray.from_float(floats, 1, 15)"),
     "to floats": ("a.to_float()", "a.to_numpy()"),
+    "every other item, product": ("a[::2] * b[1::2]", None),
+    "four columns, product": ("grid * grid", None),
+    "four columns times a row": ("grid * row", None),
     "total": ("a.sum()", None),
     "dot": ("a @ b", None),
     "convolve with 16": ("a.convolve(taps)", None),
 }
-STRIDED = {"every other item, multiply and cast": tuple(
-    statement.replace("(a * b)", "(a[::2] * b[1::2])") for statement in ARRAYS["multiply and cast"]
-)}  # fmt: skip
 
 
 def fixed_rows(size):
@@ -113,6 +113,7 @@ def fixed_rows(size):
     floats = np.random.default_rng(1).uniform(-1, 1, size or 16)
     ours = {"a": Q15.array(floats), "b": Q15.array(floats[::-1]), "taps": Q15.array(floats[:16])}
     ours |= {"x": Q15.array(floats), "acc": Acc.zeros(1), "gain": Q15.array([0.3])}
+    ours |= {"grid": ours["a"].reshape(-1, 4), "row": ours["b"][:4]}
     theirs = {name: array.to_apytypes() for name, array in ours.items()}
     for names in (ours, theirs):
         names |= {name: names[name][0] for name in ("acc", "gain", *(() if size else "ab"))}
@@ -121,7 +122,7 @@ def fixed_rows(size):
     subject = f"{size:,} items" if size else "scalar"
     return [
         (f"{subject}: {name}", "APyTypes", (statement, ours), (rival or statement, theirs))
-        for name, (statement, rival) in (ARRAYS | STRIDED if size else SCALARS).items()
+        for name, (statement, rival) in (ARRAYS if size else SCALARS).items()
     ]
 
 

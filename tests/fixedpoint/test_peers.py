@@ -1,6 +1,8 @@
 """The same bits as APyTypes and CMSIS-DSP."""
 
 import random
+import runpy
+from pathlib import Path
 
 import apytypes
 import cmsisdsp
@@ -94,3 +96,13 @@ def test_biquad_equals_cmsis(name):
     getattr(cmsisdsp, f"arm_biquad_cascade_df1_init_{name}")(instance, 1, coefficients, np.zeros(4, x.raw.dtype), 1)
     biquad(x, c, lw.Q(accumulator.int_bits + 1, accumulator.frac_bits - 1, overflow="wrap"), out)
     assert out.raw.tolist() == getattr(cmsisdsp, f"arm_biquad_cascade_df1_{name}")(instance, x.raw).tolist()
+
+
+def test_the_down_converter_equals_its_apytypes_model():
+    examples = Path(__file__).parents[2] / "examples"
+    ours, model = (runpy.run_path(str(examples / f"down_converter{ending}.py")) for ending in ("", "_apytypes"))
+    x, step = ours["two_carriers"](800)
+    tables = ours["OSCILLATOR"].real, ours["OSCILLATOR"].imag, ours["TAPS"], ours["SECTION"]
+    expected = model["down_convert"](step.raw, *(array.to_apytypes() for array in (x, *tables)))
+    receiver = ours["DownConverter"](ours["Mixer"](step))
+    assert np.array_equal(receiver.process.py_func(receiver, x).raw, ours["Sample"].array(expected).raw)

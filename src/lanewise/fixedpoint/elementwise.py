@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import Any
@@ -14,7 +15,7 @@ from lanewise.fixed.emitter import Plain
 from lanewise.fixedpoint import arrays
 from lanewise.fixedpoint.complexes import from_parts, scalar_class
 from lanewise.fixedpoint.scalars import Fixed
-from lanewise.fixedpoint.storage import plain_array
+from lanewise.fixedpoint.storage import Storage, plain_array
 from lanewise.numeric.fixed_format import Format, integer_format
 from lanewise.numeric.fixed_objects import ArrayObject, ScalarObject
 
@@ -24,6 +25,7 @@ Result = Format | np.dtype[Any]
 
 BOOL, INT, FLOAT = np.dtype(np.bool_), np.dtype(np.int64), np.dtype(np.float64)
 _MOST_LOOPS = 1024
+_MOST_COPIED = 4096  # up to this many items, copying operands costs less than setting up NumPy's iterator
 
 
 class _Plan:
@@ -44,6 +46,12 @@ class _Plan:
         """`is_alike` says that every array among the operands has this shape."""
         if is_alike and len(shape) == 1:
             return (self.flat.kernel or self.flat.ready_for(shape[0]))(a, b)
+        if (size := math.prod(shape)) <= _MOST_COPIED:
+            result = self.flat.ready_for(size)(_flattened(a, shape), _flattened(b, shape))
+            if isinstance(result, np.ndarray):
+                return result.reshape(shape)
+            result.storage = result.storage.reshape(shape)
+            return result
         like = self.like
         out = (
             like.holding(np.empty(shape, like.spec.dtype))
@@ -52,6 +60,20 @@ class _Plan:
         )
         self.loop.run(out, a, b)
         return out
+
+
+def _flattened(x: object, shape: tuple[int, ...]) -> object:
+    if isinstance(x, ArrayObject):
+        return arrays.FixedArray(x.spec, _spread(x.storage, shape))
+    return _spread(x, shape) if isinstance(x, np.ndarray) else x
+
+
+def _spread(items: Storage, shape: tuple[int, ...]) -> Storage:
+    if items.shape == shape:
+        return items.ravel()
+    spread = np.empty(shape, items.dtype)
+    spread[...] = items
+    return spread.ravel()
 
 
 _plans: dict[Hashable, _Plan] = {}
@@ -72,7 +94,10 @@ def apply(function: Function, result: Result, a: object, b: object = None, decla
     plan = _plans.get(key) or _remember(key, _Plan(function, a, b, result, declared))
     if a_shape is not None and (b_shape is None or b_shape == a_shape):
         return plan.run(a, b, a_shape, True)
-    return plan.run(a, b, np.broadcast_shapes(a_shape or (), b_shape or ()), False)
+    return plan.run(a, b, _broadcast_shape(a_shape or (), b_shape or ()), False)
+
+
+_broadcast_shape = lru_cache(_MOST_LOOPS)(np.broadcast_shapes)
 
 
 def _type_and_shape(x: object) -> tuple[Hashable, tuple[int, ...] | None]:
