@@ -108,6 +108,7 @@ _HELPERS = (
     "def {name}(x, y):\n    for each in (x, y):\n        if each > 1:\n            return each\n    return x + y",
     "{name} = lambda x, y: x * y + x",
 )
+_RECURSIVE = "def {name}(x, y, depth=3):\n    return x if depth == 0 or x > 9 else {name}(y, x + y, depth - 1)"
 
 
 class Expressions(Case):
@@ -223,7 +224,9 @@ class Expressions(Case):
             return typed(f"{self.choices.pick('np', 'math')}.{self.choices.pick(*APPROXIMATE)}({{}})", first)
         self.features["helper"] += 1
         name = self.name("helper")
-        self.preamble.append(self.choices.pick(*_HELPERS).format(name=name))
+        is_recursive = self.choices.chance(0.1) and not self.is_portable
+        self.needs_runtime |= is_recursive
+        self.preamble.append((_RECURSIVE if is_recursive else self.choices.pick(*_HELPERS)).format(name=name))
         return Expr(f"{name}({first}, {self.operand_like(first, depth)})", first.type)
 
     def operand(self, other, depth):

@@ -54,7 +54,7 @@ class FixedLoops(Program):
 
     def _shapes(self):
         weights = {self._store: 9, self._reduction: 8, self._extreme: 2, self._local: 2, self._feedback: 2}
-        return weights | {self._recurrence: 1, self._exit: 1, self._scan: 1, self._conversion: 2}
+        return weights | {self._recurrence: 1, self._exit: 1, self._scan: 1, self._conversion: 2, self._complex: 1}
 
     def scalar(self):
         format = self.dtype()
@@ -157,6 +157,17 @@ class FixedLoops(Program):
             return [self._output(self.at(source, self.indices[-1]))]
         template = self.choices.pick(*_TO_NUMBERS)
         return [self._output(Expr(template.format(self.value_of(self.dtype(), 1)), _TO_NUMBERS[template]))]
+
+    def _complex(self, depth):
+        part = self.dtype()
+        if self._is_iso or not self.formats[part].signed:
+            return self._store(depth)
+        self.preamble.append(f"{(format := self.name('C'))} = lw.Complex({part})")
+        first, second = (f"{format}({self.element()}, {self.leaf()})" for _ in range(2))
+        value = self.choices.pick("{} * {}", "{} * {}.conjugate()", "{} - {}", "({} >> 1) + {}").format(first, second)
+        name = self.name("t")
+        parts = [self._output(Expr(f"{name}.{each}", part)) for each in ("real", "imag")]
+        return [f"{name} = {format}({value})", *parts]
 
     def _inner_while(self, depth):
         return self._inner_loop(depth)
