@@ -81,7 +81,7 @@ def test_reports_go_to_standard_error(opt):
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("-passes=mem2reg,sroa", "unknown pass name 'sroa'"),
+        ("-passes=mem2reg,indvars", "unknown pass name 'indvars'"),
         ("-force-vector-width=3", "power of two"),
         ("-force-vector-interleave=-1", "not a whole number"),
         ("-fast", "unrecognized arguments: -fast"),
@@ -162,3 +162,7 @@ def test_a_variable_that_left_memory_is_no_longer_described(clang, opt):
 
 def test_an_empty_endless_loop_with_a_forced_width(opt):
     assert opt("define void @f() {\nbr label %loop\nloop:\nbr label %loop\n}", "-force-vector-width=4").status == 0
+
+
+def test_remarks_say_why_a_function_is_left_alone(opt):
+    assert "-disable-O0-optnone" in opt(loop(attributes="noinline optnone"), "-remarks").errors

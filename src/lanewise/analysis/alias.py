@@ -138,7 +138,7 @@ class Aliases:
         if first.type.lanes or second.type.lanes:
             return True
         layout = layout_of(self._function)
-        (left, left_offset), (right, right_offset) = _split_address(first, layout), _split_address(second, layout)
+        (left, left_offset), (right, right_offset) = split_address(first, layout), split_address(second, layout)
         distance = to_signed(right_offset - left_offset, layout.index_bits(first.type))
         return left != right or -layout.store_size(types[1]) < distance < layout.store_size(types[0])
 
@@ -187,7 +187,7 @@ def _escapes(pointer: Value) -> bool:
     return False
 
 
-def _split_address(pointer: Value, layout: DataLayout) -> tuple[dict[Value, int], int]:
+def split_address(pointer: Value, layout: DataLayout) -> tuple[dict[Value, int], int]:
     """An address as a sum of multiples of values, and a constant number of bytes."""
     terms: dict[Value, int] = {}
     offset = 0

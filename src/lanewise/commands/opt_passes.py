@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lanewise.analysis.probability_reports import block_frequency_report, branch_probability_report
 from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir.annotations import forget_moved_variables
-from lanewise.ir.instructions import Function, Module
+from lanewise.ir.instructions import Function, Location, Module
 from lanewise.ir.spelling import global_name
 from lanewise.ir.verifier import verify
 from lanewise.optimizer import Pass, optimize
@@ -23,6 +23,7 @@ from lanewise.transforms.licm import hoist_invariants
 from lanewise.transforms.mem2reg import promote_slots
 from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
+from lanewise.transforms.sroa import split_slots
 from lanewise.vectorizer.driver import Options, vectorize
 
 DEFAULT_PIPELINE = "default<O2>"
@@ -50,6 +51,7 @@ class Pipeline:
         }
         self._passes = self._observers | {
             "mem2reg": promote_slots,
+            "sroa": _promote_all,
             "instcombine": combine,
             "simplifycfg": simplify_cfg,
             "sccp": propagate_constants,
@@ -70,6 +72,8 @@ class Pipeline:
             functions = callees_first(functions)
         for function in functions:
             changed = False
+            if self._settings.remarks and "optnone" in function.attributes:
+                _remark(function, None, "left as it is, since it is optnone: give clang -Xclang -disable-O0-optnone")
             for name in self._names:
                 if name in self._observers or not {"optnone", "naked"} & function.attributes.keys():
                     changed |= self._passes[name](function)
@@ -86,9 +90,9 @@ class Pipeline:
         lower_idioms(function, self._settings.target_of(function) if has_target else None, own_only=True)
 
     def _optimize(self, function: Function) -> bool:
-        promote_slots(function)
+        _promote_all(function)
         if inline_calls(function):
-            promote_slots(function)  # those whose addresses only the callees used
+            _promote_all(function)  # those whose addresses only the callees used
         optimize(function, self._vectorize, self._settings.verify_each)
         return True
 
@@ -98,8 +102,8 @@ class Pipeline:
         verdicts = vectorize(function, settings.target_of(function), options)
         if settings.remarks:
             for verdict in verdicts:
-                outcome = f"vectorized, {verdict.lanes} lanes" if verdict.vectorized else "not vectorized"
-                print(f"remark: a loop of {global_name(function.name)}: {outcome}: {verdict.reason}", file=sys.stderr)
+                outcome = f"vectorized with {verdict.lanes} lanes" if verdict.vectorized else "not vectorized"
+                _remark(function, verdict.origin, f"a loop is {outcome}: {verdict.reason}")
         return bool(verdicts)
 
 
@@ -109,6 +113,19 @@ def _pass_names(text: str) -> list[str]:
         text, nested = re.subn(_NESTING, r"\1", text)
     # LLVM's tests turn off a check of its own with this parameter.
     return [name.strip().replace("instcombine<no-verify-fixpoint>", "instcombine") for name in text.split(",") if text]
+
+
+def _promote_all(function: Function) -> bool:
+    """The first round frees the structs whose addresses were kept in slots."""
+    return any([promote_slots(function), split_slots(function) and promote_slots(function)])
+
+
+def _remark(function: Function, place: Location | None, text: str) -> None:
+    start = f"{place.file}:{place.line}: " if place and place.file else ""
+    node = function.module.numbered.get(place.debug, "") if place and function.module else ""
+    line = re.search(r"\bline: ([1-9]\d*)", node)
+    source = f" (line {line[1]} of the source)" if line else ""
+    print(f"{start}remark: {global_name(function.name)}{source}: {text}", file=sys.stderr)
 
 
 def _verify(function: Function) -> bool:
