@@ -14,6 +14,7 @@ from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Value
 from lanewise.ir import ops
 from lanewise.ir import values as ir
+from lanewise.ir.annotations import NO_ROOM_FOR_ARRAY
 from lanewise.ir.instructions import Site
 from lanewise.ir.types import PTR
 from lanewise.numeric.kinds import EXTENT_LIMIT, INT, Layout
@@ -56,8 +57,7 @@ def new_array(
         else:
             size = Scalar(INT, e.checked(ops.MUL_CHECKED, size.ir, length.ir, _TOO_BIG), 0, INT.high)
     extents = [as_extent(e, length) for length in shape]
-    site = Site("MemoryError", "Unable to allocate {0} bytes for an array")
-    base = e.emit(ops.ALLOCATE, PTR, (size.ir, truth_constant(zeroed)), site)
+    base = e.emit(ops.ALLOCATE, PTR, (size.ir, truth_constant(zeroed)), NO_ROOM_FOR_ARRAY)
     return Array(
         element, Memory(base, extents, dense_strides(e, extents, element.kind.itemsize, layout), layout, Owner())
     )

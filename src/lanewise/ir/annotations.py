@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from lanewise.ir.instructions import Block, Function, Instr, Location
+from lanewise.ir.instructions import Block, Function, Instr, Location, Site
 from lanewise.ir.types import Type
 from lanewise.ir.values import Value
 
@@ -13,6 +13,8 @@ PRINT = "lanewise_output_print"  # (description, values): may fail, with Python'
 RECURSIVE = '"recursive"'  # the attribute of each function that may call itself
 CELL = ":cell"  # ends the name of an argument that is the memory for an assigned field
 ARRAY_CELL = f":array{CELL}"  # and of one whose first word is the address of an array
+# The site of every allocation of an array.
+NO_ROOM_FOR_ARRAY = Site("MemoryError", "Unable to allocate {0} bytes for an array")
 
 
 class CallSite(NamedTuple):

@@ -8,18 +8,21 @@ from __future__ import annotations
 
 import mmap
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from lanewise.backends.llvm.frame import ALLOCATE, COLLECT
 from lanewise.frontend.list_layout import HEADER_SIZE
 from lanewise.ir import ops
 from lanewise.ir.instructions import Module
 from lanewise.ir.types import I32, I64, PTR, VOID
-from lanewise.ir.values import Value, const_int, null
+from lanewise.ir.values import TRUE, Value, const_int, null
 from lanewise.runtime.glue import Glue
 
 # A block is known by the address of its data. These fields lie ahead of that.
 NEXT, SIZE, OWNER, _START = -8, -16, -24, -32
 _ALIGNMENT = 64  # a cache line, so that no vector store spans two
+_SPARE = 1  # as the owner of the first block: it is out of reach, and has the size that is about to be asked for
 _HUGE = 4 << 20  # from here on NumPy asks for huge pages too; they save most of the page faults
 
 ACQUIRE = "lanewise_heap_acquire"  # (bytes, zeroed): a block in no list, or null
@@ -78,6 +81,12 @@ def _round_up(code: Glue, pointer: Value, alignment: int) -> Value:
 def _allocate(module: Module) -> None:
     code = Glue(module, ALLOCATE, PTR, frame=PTR, size=I64, zeroed=I64)
     frame, size, zeroed = code.arguments
+    first = code.get(PTR, frame)
+    with code.when(code.test("ne", first, 0)), code.when(code.test("eq", code.get(I64, first, OWNER), _SPARE)):
+        code.put(null(), first, OWNER)
+        with code.when(code.test("ne", zeroed, 0)):
+            code.invoke(PTR, "memset", first, const_int(I32, 0), size)
+        code.ret(first)
     block = code.invoke(PTR, ACQUIRE, size, zeroed)
     with code.when(code.test("ne", block, 0)):
         code.put(code.get(PTR, frame), block, NEXT)
@@ -86,19 +95,34 @@ def _allocate(module: Module) -> None:
 
 
 def _collect(module: Module) -> None:
-    code = Glue(module, COLLECT, VOID, frame=PTR, pointers=PTR, count=I64, oldest=PTR)
-    frame, pointers, count, oldest = code.arguments
+    code = Glue(module, COLLECT, VOID, frame=PTR, pointers=PTR, count=I64, oldest=PTR, wanted=I64)
+    frame, *_, wanted = code.arguments
+    with _unlinking(code, lambda block: code.test("eq", code.get(I64, block, SIZE), wanted)) as block:
+        code.put(code.get(PTR, frame), block, NEXT)
+        code.put(block, frame)
+        code.put(_SPARE, block, OWNER)
+        code.ret()
+    with _unlinking(code, lambda block: TRUE) as block:
+        free(code, block)
+    code.ret()
+
+
+@contextmanager
+def _unlinking(code: Glue, is_of_interest: Callable[[Value], Value]) -> Iterator[Value]:
+    """In COLLECT, takes each block that is out of reach off the list."""
+    frame, pointers, count, oldest, _ = code.arguments
     cursor = code.spill([frame])  # the link that leads to the next block
     with code.forever() as done:
         link, again = code.get(PTR, cursor), code.block
         block = code.get(PTR, link)
         code.require(code.test("ne", block, oldest), done)
-        with code.counting(count) as index, code.when(_keeps(code, code.get(PTR, code.word(pointers, index)), block)):
-            code.put(code.at(block, NEXT), cursor)
-            code.jump(again)
-        code.put(code.get(PTR, block, NEXT), link)
-        free(code, block)
-    code.ret()
+        code.put(code.at(block, NEXT), cursor)
+        with code.when(is_of_interest(block)):
+            with code.counting(count) as k, code.when(_keeps(code, code.get(PTR, code.word(pointers, k)), block)):
+                code.jump(again)
+            code.put(link, cursor)
+            code.put(code.get(PTR, block, NEXT), link)
+            yield block
 
 
 def _keeps(code: Glue, pointer: Value, block: Value) -> Value:

@@ -1,11 +1,11 @@
-"""Keeps memory flat in loops that allocate: each allocation there first frees the blocks that are out of reach."""
+"""Keeps memory flat in loops that allocate: each allocation there first frees or reuses what is out of reach."""
 
 from __future__ import annotations
 
 from lanewise.analysis.loops import Loops
 from lanewise.backends.llvm.frame import COLLECT, WORD
 from lanewise.ir import ops
-from lanewise.ir.annotations import ARRAY_CELL, RECURSIVE
+from lanewise.ir.annotations import ARRAY_CELL, NO_ROOM_FOR_ARRAY, RECURSIVE
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Block, Function, Instr, Module
@@ -39,14 +39,16 @@ def collect_in_loops(module: Module, function: Function, frame: Value) -> None:
     entry = Builder(function.entry, before=function.entry.instructions[0])
     cells = [each for each in function.arguments if each.name.endswith(ARRAY_CELL)]
     pointers = entry.alloca(array(PTR, len(cells) + max(map(len, live.values()))), WORD)
-    collect = module.declare(COLLECT, VOID, (PTR, PTR, I64, PTR))
+    collect = module.declare(COLLECT, VOID, (PTR, PTR, I64, PTR, I64))
     oldest = entry.load(PTR, frame, WORD) if is_recursive else null()  # only its callers know which of theirs they need
     for allocation, roots in live.items():
         builder = Builder.ahead_of(allocation)
         roots += [builder.load(PTR, cell, WORD) for cell in cells]
         for index, pointer in enumerate(roots):
             builder.store(pointer, builder.gep(PTR, pointers, i64(index)), WORD)
-        builder.call(VOID, collect, frame, pointers, i64(len(roots)), oldest)
+        # A list's header isn't reused, since it would keep the items of the list that it was before.
+        wanted = allocation.operands[0] if allocation.attr == NO_ROOM_FOR_ARRAY else i64(-1)
+        builder.call(VOID, collect, frame, pointers, i64(len(roots)), oldest, wanted)
 
 
 def may_allocate(instr: Instr) -> bool:

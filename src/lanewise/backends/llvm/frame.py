@@ -15,7 +15,8 @@ POLL_DUE = 32  # the effort, in trips of outer loops, at which to look for signa
 INTERRUPTED = -1  # a signal handler has raised
 
 ALLOCATE = "lanewise_heap_allocate"  # (frame, bytes, zeroed): the memory, or null
-# (frame, pointers, count, oldest): frees the blocks newer than `oldest`, or null, that none of the pointers keeps
+# (frame, pointers, count, oldest, bytes): of the blocks newer than `oldest`, or null, that none of the pointers keeps,
+# sets one of that size aside for the allocation that follows, or else frees them all
 COLLECT = "lanewise_heap_collect"
 
 # These return a status as a kernel does. The back end adds two arguments: the frame's size in words, and the frame.
