@@ -239,3 +239,26 @@ def test_sums_and_conversions_of_fixed_point_arrays():
     a, b = q.array(np.linspace(-1, 0.9, 77)), q.array(np.linspace(-1, -0.5, 77))
     for ours, theirs in zip(kernel(a, b), kernel.py_func(a, b), strict=True):
         assert np.all(ours == theirs)
+
+
+def test_a_shift_needs_no_copy():
+    def kernel(a, m):
+        a[1:] = a[:-1]
+        a[:-2] += a[2:] * 2
+        m[1:, :-1] -= m[:-1, 1:]
+
+    calls = [(np.arange(n * 1.0) ** 2, np.arange(n * n * 1.0).reshape(n, n) ** 2) for n in (0, 1, 2, 3, 41)]
+    agrees(kernel, *calls)
+    assert "lw.allocate" not in compiled(kernel).ir(*calls[-1])
+
+
+def test_a_temporary_that_is_used_again_starts_from_zero():
+    def kernel(a):
+        previous = np.ones(3)
+        for x in a:
+            fresh = np.zeros(3)
+            fresh += previous[::-1] + x
+            previous = fresh
+        return previous
+
+    agrees(kernel, (np.arange(9.0),))

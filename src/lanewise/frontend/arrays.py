@@ -327,6 +327,13 @@ def is_same(first: ir.Value, second: ir.Value, depth: int = 8) -> bool:
     return alike and all(is_same(*pair, depth - 1) for pair in zip(first.operands, second.operands, strict=True))
 
 
+def depends_on_a_loop(value: ir.Value, depth: int = 8) -> bool:
+    """A guess, from whether a phi is near among its operands."""
+    if not (depth and isinstance(value, Instr)):
+        return False
+    return value.op is ops.PHI or any(depends_on_a_loop(operand, depth - 1) for operand in value.operands)
+
+
 def dense_strides(e: Emitter, extents: Sequence[Scalar], itemsize: int, layout: Layout) -> list[Scalar]:
     """The strides of a contiguous array."""
     fastest_first = extents[::-1] if layout == "C" else extents

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.frontend import integers
 from lanewise.frontend.allocation import fill, new_array
 from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, is_same
-from lanewise.frontend.elementwise import Computed, copied, copy_into, regularity, sources_of, stretched
+from lanewise.frontend.elementwise import Computed, copied, copy_into, regularity, stretched
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.indexing import view
-from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
+from lanewise.frontend.integers import ZERO, compared, is_equal
 from lanewise.frontend.joins import either_way
+from lanewise.frontend.overlap import backward_axes, is_safe
 from lanewise.frontend.promotion import promoted
 from lanewise.frontend.scalars import Scalar, constant
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Known, Value
-from lanewise.ir import ops
 from lanewise.ir import values as ir
-from lanewise.ir.types import I64
-from lanewise.numeric.kinds import FLOAT, INT, ArrayKind, FixedKind, ScalarKind
+from lanewise.numeric.kinds import FLOAT, ArrayKind, FixedKind, ScalarKind
 
 
 def assign(e: Emitter, target: Array, value: Value) -> None:
@@ -38,16 +36,18 @@ def assign(e: Emitter, target: Array, value: Value) -> None:
         fill(e, target, target.element.unwrap(e, value))
         return
     source = fitted(e, value, target.shape)
-    safe = is_safe(e, target, source)
+    backward = backward_axes(target, source)
+    safe = is_safe(e, target, source, backward)
     if safe is ir.TRUE:
-        copy_into(e, target, source)
+        copy_into(e, target, source, backward)
         return
 
     def by_way_of_a_copy() -> Value:
         return copy_into(e, target, copied(e, source, target.element, "F" if target.layout == "F" else "C"))
 
     direct = source.assuming(True) if isinstance(source, Computed) else source
-    either_way(e, e.both(safe, regularity(e, [source])), lambda: copy_into(e, target, direct), by_way_of_a_copy)
+    is_direct = e.both(safe, regularity(e, [source]))
+    either_way(e, is_direct, lambda: copy_into(e, target, direct, backward), by_way_of_a_copy)
 
 
 def store_result(e: Emitter, target: Array, result: Value) -> Array:
@@ -85,73 +85,6 @@ def _require_fits(e: Emitter, own: Scalar, wanted: Scalar) -> None:
     if not is_same(own.ir, wanted.ir):
         ok = e.either(compared(e, "eq", own, wanted), is_equal(e, own, 1))
         e.require(ok, ValueError, "could not broadcast an axis of {0} elements into one of {1}", own.ir, wanted.ir)
-
-
-def is_safe(e: Emitter, target: Array, source: ArrayLike) -> ir.Value:
-    """Whether, in the regular case, storing each element as it is computed changes none that is yet to be read."""
-    safe: ir.Value = ir.TRUE
-    for array, in_step in dict.fromkeys(sources_of(source)):
-        if array.memory is target.memory:
-            same = _is_same_view(e, target, array) if in_step else ir.FALSE
-            apart = ir.FALSE if same is ir.TRUE else _are_apart_on_an_axis(e, target, array)
-            safe = e.both(safe, e.either(same, apart) if target.memory.disjoint else ir.FALSE)
-        elif may_share_memory(target, array):
-            (first, last), (other_first, other_last) = _span(e, target), _span(e, array)
-            safe = e.both(safe, e.either(e.icmp("ule", last, other_first), e.icmp("ule", other_last, first)))
-    if safe is ir.TRUE and regularity(e, [source]) is not ir.TRUE:
-        # An axis of the target itself may stretch, and then an element is read more than once.
-        return ir.TRUE if all(array is target for array, _ in _shared(target, source)) else regularity(e, [source])
-    return safe
-
-
-def _shared(target: Array, source: ArrayLike) -> Iterator[tuple[Array, bool]]:
-    return (each for each in sources_of(source) if may_share_memory(target, each[0]))
-
-
-def may_share_memory(first: Array, second: Array) -> bool:
-    one, other = first.memory.owner, second.memory.owner
-    return one is other or not (one.exclusive and other.exclusive)
-
-
-def _is_same_view(e: Emitter, first: Array, second: Array) -> ir.Value:
-    if [axis.source for axis in first.axes] != [axis.source for axis in second.axes]:
-        return ir.FALSE
-    steps = [(a.step, b.step) for a, b in zip(first.axes, second.axes, strict=True)]
-    same: ir.Value = ir.TRUE
-    for a, b in (*zip(first.origin, second.origin, strict=True), *steps):
-        same = e.both(same, ir.TRUE if is_same(a.ir, b.ir) else compared(e, "eq", a, b))
-    return same
-
-
-def _are_apart_on_an_axis(e: Emitter, first: Array, second: Array) -> ir.Value:
-    """As two rows are. Where both views run along an axis they most likely overlap, and it isn't worth a test."""
-    apart: ir.Value = ir.FALSE
-    for source in range(len(first.origin)):
-        axes = [next((axis for axis in view.axes if axis.source == source), None) for view in (first, second)]
-        if None in axes:
-            (low, high), (other_low, other_high) = (
-                _reach(e, view.origin[source], [] if axis is None else [(axis.extent, axis.step)])
-                for view, axis in zip((first, second), axes, strict=True)
-            )
-            apart = e.either(apart, e.either(compared(e, "lt", high, other_low), compared(e, "lt", other_high, low)))
-    return apart
-
-
-def _reach(e: Emitter, start: Scalar, axes: Sequence[tuple[Scalar, Scalar]]) -> tuple[Scalar, Scalar]:
-    """The least and the greatest offset that extents and steps lead to. If an extent is zero they mean nothing."""
-    low = high = start
-    for extent, step in axes:
-        distance = integers.wrapping(e, ops.MUL, integers.greatest(e, integers.minus(e, extent, ONE), ZERO), step)
-        low = integers.wrapping(e, ops.ADD, low, integers.least(e, distance, ZERO))
-        high = integers.wrapping(e, ops.ADD, high, integers.greatest(e, distance, ZERO))
-    return low, high
-
-
-def _span(e: Emitter, array: Array) -> tuple[ir.Value, ir.Value]:
-    """The address of a view's first byte, and the one past its last."""
-    start = Scalar(INT, e.cast(ops.PTRTOINT, array.first_address(e), I64))
-    low, high = _reach(e, start, list(zip(array.shape, array.strides(e), strict=True)))
-    return low.ir, integers.wrapping(e, ops.ADD, high, constant(array.element.kind.itemsize)).ir
 
 
 def array_from(e: Emitter, items: Value, element: Element | None = None) -> Array:

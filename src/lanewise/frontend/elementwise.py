@@ -6,7 +6,7 @@ the loop for vectors. So a loop is emitted twice: for the *regular* case, in whi
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import copy
 
 from lanewise.frontend import integers
@@ -142,11 +142,18 @@ def joint_versions(e: Emitter, arrays: Sequence[ArrayLike], use: Callable[..., V
     return either_way(e, regular, lambda: version(True), lambda: version(False), _NEARLY_ALWAYS)
 
 
-def copy_into(e: Emitter, target: Array, source: ArrayLike) -> Value:
-    """The source has the target's shape, and is safe from the stores."""
+def copy_into(e: Emitter, target: Array, source: ArrayLike, backward: Container[int] = ()) -> Value:
+    """The source has the target's shape, and is safe from the stores if they go backward along these axes."""
+
+    def mirrored(index: Scalar, extent: Scalar) -> Scalar:
+        return integers.bounded(integers.minus(e, integers.minus(e, extent, ONE), index), 0, max(extent.high - 1, 0))
 
     def loop(version: ArrayLike) -> Value:
-        for_each_of(e, target, lambda at: target.store(e, at, target.element.cast(e, version.load(e, at))))
+        def store(indices: list[Scalar]) -> None:
+            at = [mirrored(index, target.shape[k]) if k in backward else index for k, index in enumerate(indices)]
+            target.store(e, at, target.element.cast(e, version.load(e, at)))
+
+        for_each_of(e, target, store)
         return NONE
 
     return versions(e, source, loop)

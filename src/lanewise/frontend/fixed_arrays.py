@@ -25,11 +25,8 @@ from lanewise.frontend.scalars import Scalar, constant
 from lanewise.frontend.values import NONE, Handler, Known, Value
 from lanewise.library import reductions
 from lanewise.numeric.fixed_format import Format, complex_format, format_for, part_of
-from lanewise.numeric.fixed_growth import common_format, total_format
+from lanewise.numeric.fixed_growth import MOST_TERMS, common_format, total_format
 from lanewise.numeric.kinds import FixedKind
-
-# A sum's format has room for this many terms. With more, that of 16-bit products would no longer fit in 64 bits.
-_MOST_TERMS = 1 << 32
 
 
 class _Sum:
@@ -40,9 +37,9 @@ class _Sum:
     def __init__(self, e: Emitter, terms: ArrayLike, count: Scalar) -> None:
         assert isinstance(terms.element, FixedElement)
         message = "a kernel sums at most 2**32 fixed-point numbers, not {0}"
-        e.require(compared(e, "le", count, constant(_MOST_TERMS)), OverflowError, message, count.ir)
+        e.require(compared(e, "le", count, constant(MOST_TERMS)), OverflowError, message, count.ir)
         with reporting(e):
-            self.exact = total_format(terms.element.spec, min(count.high, _MOST_TERMS))
+            self.exact = total_format(terms.element.spec, min(count.high, MOST_TERMS))
         # It can't overflow, so it may as well wrap, which costs nothing.
         self.accumulator = FormatValue(_like(self.exact, "wrap"))
 
@@ -89,7 +86,8 @@ def dot(e: Emitter, a: Value, other: Value) -> Value:
         raise e.error("in a kernel, a fixed-point product takes a vector or a matrix on the right", fix="use a loop")
     shape = [*right.shape[1:], inner_extent(e, left, right)]
     columns = Computed(e, right.element, shape, lambda at, is_regular: load(e, right, at[::-1], is_regular), [right])
-    rows = with_new_axis(e, left, len(left.shape) - 1) if len(shape) == 2 else left
+    rows: ArrayLike = Computed(e, left.element, [*left.shape[:-1], shape[-1]], partial(load, e, left), [left])
+    rows = with_new_axis(e, rows, len(left.shape) - 1) if len(shape) == 2 else rows
     return _total(e, array_argument(e, operators.binary(e, "*", rows, columns)), MINUS_ONE)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lanewise.frontend import assignment, integers
+from lanewise.frontend import assignment, integers, overlap
 from lanewise.frontend.allocation import for_each_of
 from lanewise.frontend.arrays import Array, ArrayLike
 from lanewise.frontend.elementwise import Computed, broadcast_shape, copied, load, sources_of, stretched, versions
@@ -67,12 +67,12 @@ def _fill_where(e: Emitter, array: Array, mask: ArrayLike, bits: ir.Value) -> No
         for_each_of(e, array, visit)
         return NONE
 
-    either_way(e, assignment.is_safe(e, array, mask), lambda: versions(e, mask, loop), lambda: loop(copied(e, mask)))
+    either_way(e, overlap.is_safe(e, array, mask), lambda: versions(e, mask, loop), lambda: loop(copied(e, mask)))
 
 
 def _safe_from(e: Emitter, target: Array, value: Value) -> Value:
     """The value, copied if stores to the target might change it."""
-    if isinstance(value, ArrayLike) and any(assignment.may_share_memory(target, each) for each, _ in sources_of(value)):
+    if isinstance(value, ArrayLike) and any(overlap.may_share_memory(target, each) for each, _ in sources_of(value)):
         return copied(e, value)
     return value
 

@@ -35,17 +35,19 @@ def det(a: Array) -> Number:
 
 
 def cholesky(a: Array) -> Array:
-    lower = _square_copy(a, _working_type(a, a))
-    for i in range(len(lower)):
-        for j in range(i + 1):
-            rest = lower[i, j]
-            for k in range(j):
-                rest -= lower[i, k] * np.conjugate(lower[j, k])
-            if j == i and rest.real <= 0:
-                raise LinAlgError("Matrix is not positive definite")
-            lower[i, j] = np.sqrt(rest.real) if j == i else rest / lower[j, j]
-        lower[i, i + 1 :] = 0
-    return np.asarray(lower, _result_type(a, a))
+    columns = _square_copy(a.T, _working_type(a, a))  # so that the inner loop runs along memory
+    for k in range(len(columns)):
+        if columns[k, k].real <= 0:
+            raise LinAlgError("Matrix is not positive definite")
+        root = np.sqrt(columns[k, k].real)
+        columns[k, :k] = 0
+        columns[k, k] = root
+        columns[k, k + 1 :] *= 1 / root
+        for i in range(k + 1, len(columns)):
+            factor = np.conjugate(columns[k, i])
+            for j in range(i, len(columns)):
+                columns[i, j] -= factor * columns[k, j]
+    return np.array(columns.T, _result_type(a, a), order="C")
 
 
 def _eliminate(a: Array, b: Array | None) -> int:

@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from lanewise.library.primitives import unlikely
 from lanewise.library.reductions import Array, Number
 from lanewise.library.searching import insertion_point
 
@@ -81,9 +82,11 @@ def histogram(
     amounts = None if weights is None else np.ravel(np.asarray(weights))
     counts = np.zeros(len(edges) - 1, np.int64 if amounts is None else amounts.dtype)
     if len(counts):
-        for i, item in enumerate(items):
-            if (item >= edges[0]) & (item <= edges[-1]):
-                counts[_bin_of(item, edges, np.ndim(bins) == 0)] += 1 if amounts is None else amounts[i]
+        low, high = edges[0], edges[-1]
+        scale = len(counts) / (np.float64(high) - low) if np.ndim(bins) == 0 else None
+        for i in np.arange(len(items)):
+            if (items[i] >= low) & (items[i] <= high):
+                counts[_bin_of(items[i], edges, low, scale)] += 1 if amounts is None else amounts[i]
     return counts, edges
 
 
@@ -108,18 +111,15 @@ def _edges_between(low: float, high: float, count: int, number: type) -> Array:
     return edges
 
 
-def _bin_of(item: Number, edges: Array, are_even: bool) -> np.int64:
-    """Of an item that lies within the edges. The last bin holds its upper edge."""
-    last = len(edges) - 2
-    if not are_even:
+def _bin_of(item: Number, edges: Array, low: Number, scale: np.float64 | None) -> np.int64:
+    """Of an item that lies within the edges, which are even if there is a scale. The last bin holds its upper edge."""
+    last = np.int64(len(edges) - 2)
+    if scale is None:
         return np.int64(np.minimum(insertion_point(edges, item, True) - 1, last))
-    position = (np.float64(item) - edges[0]) * ((last + 1) / (np.float64(edges[-1]) - edges[0]))
-    found = np.int64(position if position < last else np.float64(last))
-    while item < edges[found]:
-        found -= 1
-    while found < last and item >= edges[found + 1]:
-        found += 1
-    return found
+    guess = np.int64(min(np.float64(last), (np.float64(item) - low) * scale))
+    if unlikely((item < edges[guess]) | (item >= edges[guess + 1])):
+        return _bin_of(item, edges, low, None)
+    return guess
 
 
 def digitize(x: Array, bins: Array, right: bool = False) -> Number:

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.frontend import numpy_calls, operators, reshaping
 from lanewise.frontend.allocation import allocate, new_array
 from lanewise.frontend.array_operators import ufunc_call
-from lanewise.frontend.arrays import Array, ArrayLike, NumberElement
+from lanewise.frontend.arrays import Array, ArrayLike, NumberElement, depends_on_a_loop
 from lanewise.frontend.assignment import store_result
 from lanewise.frontend.builtins.arguments import (
     array_argument,
@@ -31,7 +31,7 @@ from lanewise.frontend.scalars import Scalar, constant, convert, integer, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import NONE, Known, Value
 from lanewise.library import reductions
-from lanewise.numeric.kinds import INT, FixedKind, ScalarKind
+from lanewise.numeric.kinds import FLOAT32, INT, FixedKind, ScalarKind
 
 
 def _widened(e: Emitter, array: ArrayLike, kind: ScalarKind) -> ArrayLike:
@@ -90,13 +90,17 @@ def _matmul(e: Emitter, a: Value, b: Value, /) -> Value:
     if 0 in ranks:
         raise e.error("`@` needs arrays of at least one dimension", fix="use * with a number")
     kind = promoted([number_kind_of(e, left), number_kind_of(e, right)])
-    inner_extent(e, left, right)
+    inner = inner_extent(e, left, right)
     if ranks == (1, 1):
-        return _product(e, left, right, kind)
+        return _product(e, left, right, inner, kind)
+    if ranks in ((1, 2), (2, 1)) and isinstance(left if ranks[0] == 2 else right, Computed):
+        # Each element of the matrix is used once, so it needn't be in memory.
+        left, right = (each if len(each.shape) == 2 else each.in_memory(e) for each in (left, right))
+        return _product(e, left, right, inner, kind, may_be_long=True)
     matrices = left.in_memory(e), right.in_memory(e)
     if max(ranks) > 2:
         return _stacked_products(e, *matrices, kind)
-    return numpy_calls.matmul(e, *matrices, lambda: _product(e, *matrices, kind))
+    return numpy_calls.matmul(e, *matrices, lambda: _product(e, *matrices, inner, kind))
 
 
 def _has_fixed_point(*arrays: ArrayLike) -> bool:
@@ -104,11 +108,11 @@ def _has_fixed_point(*arrays: ArrayLike) -> bool:
 
 
 def inner_extent(e: Emitter, left: ArrayLike, right: ArrayLike) -> Scalar:
-    """Checks that two factors agree on it."""
+    """Checks that two factors agree on it, and gives the one that a loop around them is less likely to change."""
     inner, other = left.shape[-1], right.shape[-min(len(right.shape), 2)]
     message = "shapes not aligned: the inner axes have {0} and {1} elements"
     e.require(compared(e, "eq", inner, other), ValueError, message, inner.ir, other.ir)
-    return inner
+    return other if depends_on_a_loop(inner.ir) and not depends_on_a_loop(other.ir) else inner
 
 
 def _stacked_products(e: Emitter, left: Array, right: Array, kind: ScalarKind) -> Value:
@@ -129,7 +133,9 @@ def _stacked_products(e: Emitter, left: Array, right: Array, kind: ScalarKind) -
     return result
 
 
-def _product(e: Emitter, left: ArrayLike, right: ArrayLike, kind: ScalarKind) -> Value:
+def _product(
+    e: Emitter, left: ArrayLike, right: ArrayLike, inner: Scalar, kind: ScalarKind, may_be_long: bool = False
+) -> Value:
     ranks = len(left.shape), len(right.shape)
     if ranks == (2, 2) and right.layout == "F":
         right = copied(e, right)  # so that neighbouring results read neighbouring elements
@@ -140,11 +146,12 @@ def _product(e: Emitter, left: ArrayLike, right: ArrayLike, kind: ScalarKind) ->
         x, y = load(e, left, [*at[:rows], at[-1]], is_regular), load(e, right, [at[-1], *at[rows:-1]], is_regular)
         return operators.binary(e, "*", convert(e, number(e, x), kind), convert(e, number(e, y), kind))
 
-    terms = Computed(e, NumberElement(kind), [*outer, left.shape[-1]], term, [left, right])
+    terms = Computed(e, NumberElement(kind), [*outer, inner], term, [left, right])
     matrix, is_outer_sum = (right, right.layout != "F") if ranks[1] == 2 else (left, left.layout == "F")
 
     def whole(x: ArrayLike, add_up: Known) -> Value:
-        routine = Known(reductions.sum_in_order) if len(matrix.shape) == 2 and is_outer_sum else add_up
+        in_order = reductions.sum_in_double if may_be_long and kind is FLOAT32 else reductions.sum_in_order
+        routine = Known(in_order) if len(matrix.shape) == 2 and is_outer_sum else add_up
         return e.invoke(routine, [x, Known(kind.cls)], {})
 
     return reduced(e, terms, constant(-1), NONE, terms.element, whole)

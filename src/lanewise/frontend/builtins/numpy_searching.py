@@ -197,9 +197,6 @@ def _extract(e: Emitter, condition: Value, arr: Value) -> Array:
     return result
 
 
-implements(np.flatnonzero)(lambda e, a: _nonzero(e, reshaping.flat(e, array_argument(e, a))).items[0])
-
-
 @function_and_method("nonzero")
 def _nonzero(e: Emitter, a: Value) -> Tuple:
     array = array_argument(e, a)
@@ -209,6 +206,9 @@ def _nonzero(e: Emitter, a: Value) -> Tuple:
     found = Tuple([new_array(e, NumberElement(INT64), [count]) for _ in array.shape])
     versions(e, array, lambda version: e.inline(searching.find_nonzero, version, found, constant(np.int64(0))))
     return found
+
+
+implements(np.flatnonzero)(lambda e, a: _nonzero(e, reshaping.flat(e, array_argument(e, a))).items[0])
 
 
 def _true_count(e: Emitter, mask: ArrayLike) -> Scalar:
