@@ -133,7 +133,7 @@ def best_times(*sides, rounds=9):
         timer.timeit(1)
         if timer.timeit(1) < 1e-3:
             timer.timeit(60)  # the first calls on a short array are interpreted
-    counts = [max(1, int(0.003 / timer.timeit(1))) for timer in timers]
+    counts = [max(1, int(0.003 / min(timer.repeat(3, 1)))) for timer in timers]
     times = [[timer.timeit(count) / count for timer, count in zip(timers, counts, strict=True)] for _ in range(rounds)]
     return [min(column) for column in zip(*times, strict=True)]
 

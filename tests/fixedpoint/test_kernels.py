@@ -327,3 +327,17 @@ def test_a_modulator_of_wrapping_integrators():
 
     x = array_of(random.Random(1), lw.Q(1, 11), 300)
     assert np.array_equal(lw.jit(modulate)(x), modulate(x))
+
+
+@pytest.mark.parametrize("fmt", [Q15, lw.Q(1, 17, "floor", "saturate_symmetric"), lw.UQ(0, 12)])
+def test_a_recursive_filter_that_saturates_both_ways(fmt):
+    def resonate(x, pole):
+        out, level = fmt.zeros(len(x)), fmt(0)
+        for n in range(len(x)):
+            out[n] = level = fmt(x[n] + pole * level)
+        return out
+
+    arguments = array_of(random.Random(2), Q15, 300), lw.Q(2, 14)(-1.25)
+    expected = raws(resonate(*arguments))
+    assert raws(lw.jit(resonate)(*arguments)) == expected
+    assert fmt.max.raw in expected and max(fmt.min.raw, -fmt.max.raw) >= min(expected)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from lanewise.numeric.fixed_format import Format
@@ -40,7 +38,9 @@ class ScalarObject:
 class ArrayObject:
     __slots__ = ("declared", "spec", "storage")
 
-    def __init__(self, spec: Format, storage: np.ndarray[Any, np.dtype[np.generic]], declared: bool = True) -> None:
+    def __init__(
+        self, spec: Format, storage: np.ndarray[tuple[int, ...], np.dtype[np.generic]], declared: bool = True
+    ) -> None:
         self.spec = spec
         self.storage = storage  # of `spec.dtype`
         self.declared = declared

@@ -21,6 +21,7 @@ from lanewise.ir.values import FALSE, ConstInt, Value
 from lanewise.numeric.bits import limits
 from lanewise.numeric.exact import INTS
 from lanewise.transforms.dce import eliminate_dead_code
+from lanewise.transforms.rare_clamps import branch_on_saturation
 from lanewise.transforms.sum_order import order_sums
 from lanewise.transforms.wraps import as_wrap
 
@@ -52,6 +53,8 @@ def widen_feedback(function: Function) -> bool:
     eliminate_dead_code(function)
     for loop in widened:
         order_sums(loop)
+    for loop in widened:
+        branch_on_saturation(loop)
     eliminate_dead_code(function)
     return True
 
