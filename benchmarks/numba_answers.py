@@ -59,6 +59,7 @@ CASES = [
     ("2 ** -1", lambda k: 2**k, -1),
     ("store of 300", stored, np.zeros(1, np.int8), 300),
     ("index past the end", lambda a: a[2], np.arange(4)[:2]),
+    ("range of a float", lambda x: len(range(x)), 2.5),
     ("unassigned", assigned_if, False),
     ("bool sum", lambda a: a[0] + a[0], np.array([True])),
     ("~ of a Python bool", lambda x: ~(x > 0), 1),

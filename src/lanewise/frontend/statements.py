@@ -21,7 +21,7 @@ from lanewise.ir.instructions import Site
 
 _UNSUPPORTED: dict[type[ast.stmt], tuple[str, str]] = {
     ast.Try: ("`try`", "test for the condition first, or catch the exception around the call of the kernel"),
-    ast.With: ("`with`", "put it around the call of the kernel"),
+    ast.With: ("`with`", "put it around the call of the kernel, or split the kernel in two around it"),
     ast.Import: ("`import`", "move it to the top of the file"),
     ast.ImportFrom: ("`import`", "move it to the top of the file"),
     ast.ClassDef: ("`class`", "define a named tuple outside the kernel"),

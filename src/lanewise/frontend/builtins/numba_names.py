@@ -9,7 +9,6 @@ _ADVICE = {
     "empty_list": "write [] and append to it",
     "Dict": "use an array, or a named tuple for a record",
     "empty": "use an array, or a named tuple for a record",
-    "objmode": "split the kernel in two, and call the Python code between them",
     "get_num_threads": "pass the number of pieces as an argument",
     "get_thread_id": "loop over pieces with lw.prange, and index by the piece",
 }
