@@ -9,9 +9,10 @@ from lanewise.ir.annotations import hints_of, mark_vectorized
 from lanewise.ir.instructions import Function, Location
 from lanewise.targets.target import Target
 from lanewise.transforms.loop_form import simple_loops
+from lanewise.transforms.sccp import propagate_constants
 from lanewise.transforms.simplifycfg import simplify_cfg
 from lanewise.vectorizer.description import describe, why_no_gain
-from lanewise.vectorizer.estimates import FEW_TRIPS, ScalarCost, expected_trips, may_stop_at_once
+from lanewise.vectorizer.estimates import FEW_TRIPS, USUAL_TRIPS, ScalarCost, expected_trips, may_stop_at_once
 from lanewise.vectorizer.execute import execute
 from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
@@ -85,6 +86,8 @@ def vectorize(function: Function, target: Target, options: Options) -> list[Verd
             mark_vectorized(loop.header)
         simplify_cfg(function)
         vectorize(function, target, options)  # the jammed loops
+    if any(each.plan and each.plan.nest.stretch.trip.high < USUAL_TRIPS for each in decisions.values()):
+        propagate_constants(function)  # a known trip count may leave the original loop nothing to do
     return verdicts
 
 
