@@ -8,7 +8,9 @@ import argparse
 import functools
 import importlib
 import re
+import runpy
 import statistics
+from pathlib import Path
 
 import numpy as np
 from cases import Cases, floats, integers, zeros
@@ -82,6 +84,15 @@ def fixed_biquad(x, c):
         y[n] = c[0] * x[n] + c[1] * x1 + c[2] * x2 + c[3] * y1 + c[4] * y2
         x1, x2, y1, y2 = x[n], x1, y[n], y1
     return y
+
+
+def receiver_and_samples(random, size):
+    x, step = EXAMPLE["two_carriers"](size)
+    return EXAMPLE["DownConverter"](EXAMPLE["Mixer"](step)), x
+
+
+EXAMPLE = runpy.run_path(str(Path(__file__).parent.parent / "examples" / "down_converter.py"))
+CASES.add("down_converter", receiver_and_samples)(EXAMPLE["DownConverter"].process.py_func)
 
 
 def instructions(assembly):

@@ -8,6 +8,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from support import fixed_oracle as oracle
+from support.export_kernels import fir
 
 import lanewise as lw
 
@@ -25,17 +26,6 @@ def expected(values, fmt, frac_bits=None):
 
 def found(site):
     return site.count, site.min, site.max, site.overflows, site.first_overflow
-
-
-@lw.jit
-def fir(x, taps):
-    y = Q15.zeros(len(x) - len(taps) + 1)
-    for i in range(len(y)):
-        acc = Acc(0)
-        for k in range(len(taps)):
-            acc += x[i + k] * taps[k]
-        y[i] = acc
-    return y
 
 
 def test_a_filter_has_a_site_for_each_quantization():

@@ -5,24 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+from support.export_kernels import fir
 
 import lanewise as lw
 
-Q15, Acc, Phase = lw.Q(1, 15), lw.Q(10, 30), lw.UQ(0, 16, overflow="wrap")
+Q15, Phase = lw.Q(1, 15), lw.UQ(0, 16, overflow="wrap")
 IQ = lw.Complex(Q15)
 RANDOM = np.random.default_rng(0)
 X, TAPS = Q15.array(RANDOM.uniform(-1, 1, 2000)), Q15.array([0.3, 0.4, -0.2])
-
-
-@lw.jit
-def fir(x, taps):
-    y = Q15.zeros(len(x) - len(taps) + 1)
-    for i in range(len(y)):
-        acc = Acc(0)
-        for k in range(len(taps)):
-            acc += x[i + k] * taps[k]
-        y[i] = acc
-    return y
 
 
 def test_floats_neither_round_nor_saturate():
