@@ -131,7 +131,7 @@ def best_times(*sides, rounds=9):
     timers = [timeit.Timer(statement, globals=names) for statement, names in sides]
     for timer in timers:
         timer.timeit(1)
-        if timer.timeit(1) < 1e-3:
+        if min(timer.repeat(3, 1)) < 1e-3:
             timer.timeit(60)  # the first calls on a short array are interpreted
     counts = [max(1, int(0.003 / min(timer.repeat(3, 1)))) for timer in timers]
     times = [[timer.timeit(count) / count for timer, count in zip(timers, counts, strict=True)] for _ in range(rounds)]
