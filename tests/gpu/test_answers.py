@@ -248,7 +248,7 @@ def test_integer_histograms_run_in_parallel(on_gpu):
 
 
 def test_fixed_point_sums_saturate_and_wrap_in_parallel(on_gpu):
-    narrow, wide, wrapping = lw.Q(1, 15), lw.Q(2, 98), lw.Q(2, 15, overflow="wrap")
+    narrow, wide, wrapping = lw.Q(1, 15), lw.Q(2, 126), lw.Q(2, 15, overflow="wrap")
 
     def sums(x):
         a, b, c = narrow(0.25), wide(0), wrapping(1)

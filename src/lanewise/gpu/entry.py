@@ -15,6 +15,7 @@ from lanewise.ir.instructions import Function, Location, Module
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I8, I32, I64, VOID, Type, array, pointer
 from lanewise.ir.values import Argument, GlobalVariable, Value, const_int, poison, zero
+from lanewise.parallel.outliner import partial_at
 from lanewise.runtime.glue import Glue
 from lanewise.runtime.vulkan.program import CELLS_PER_FIELD, FIRST_GROUP, REPORT
 from lanewise.targets import gpu
@@ -162,7 +163,7 @@ class _Entry(Glue):
 
     def leave(self, state: State, group: Value) -> None:
         for value, partials in zip(state, self.work.partials, strict=True):
-            self.put(value, self.gep(value.type, self.own(partials), group))
+            self.put(value, partial_at(self, self.own(partials), value.type, group))
 
     def finish(self, rank: Value) -> Function:
         """Each byte of a failure goes to a cell of its own, below the rank. So the least rank wins every cell."""

@@ -15,7 +15,7 @@ from lanewise.ir.instructions import Block, Function, Instr, Module
 from lanewise.ir.types import I64, PTR, VOID, array
 from lanewise.ir.values import Argument, Local, Value
 from lanewise.parallel.carried import Reduction
-from lanewise.parallel.outliner import Outliner, value_after
+from lanewise.parallel.outliner import Outliner, partial_at, value_after
 from lanewise.parallel.tallies import ADDING_UP, TallyingPlan
 from lanewise.runtime import pairwise
 from lanewise.runtime.glue import Glue
@@ -76,7 +76,7 @@ class Outlined(Outliner):
         for output, partials in self._partials.items():
             reduction = next((each for each in plan.rounded if each.phi is output), None)
             result = _sum_terms(code, reduction, _twin(twins, output), latch, count) if reduction else twins[output]
-            code.put(result, code.gep(output.type, partials, number))
+            code.put(result, partial_at(code, partials, output.type, number))
         code.ret()
         self._pass_inputs(code.function)
         return code.function

@@ -8,7 +8,7 @@ from lanewise.backends.llvm.frame import WORD, words_for
 from lanewise.ir import ops
 from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Function, Instr, Module, Site
-from lanewise.ir.types import I64, PTR, VOID, IntType, Type
+from lanewise.ir.types import I64, PTR, VOID, IntType, Type, array
 from lanewise.ir.values import FALSE, Argument, Local, Value
 from lanewise.parallel.carried import Carried, Reduction
 from lanewise.parallel.plan import Plan
@@ -112,13 +112,18 @@ class Outliner:
         total, pieces, *columns = code.arguments
         with code.counting(pieces) as number:
             cells = zip(carried.outputs, columns, strict=True)
-            outputs = [code.get(output.type, code.gep(output.type, column, number)) for output, column in cells]
+            outputs = [code.get(output.type, partial_at(code, column, output.type, number)) for output, column in cells]
             code.put(carried.combine(code, code.get(type, total), *outputs), total)
         code.ret()
         cell = kernel.stack(words_for(type.bits))
         kernel.put(start, cell)
         kernel.call(VOID, code.function, cell, self._pieces, *partials)
         return kernel.get(type, cell)
+
+
+def partial_at(code: Glue, partials: Value, type: Type, number: Value) -> Value:
+    """A wide integer takes whole words and no more, since machines differ in how they would pad it."""
+    return code.gep(array(I64, words_for(type.bits)) if type.bits > I64.bits else type, partials, number)
 
 
 def count_trips(code: Glue, plan: Plan) -> Value:
