@@ -49,3 +49,16 @@ def test_an_empty_row_whose_length_wraps():
     out = np.ones(64, np.float32)
     kernel(np.ones((66, 64), np.float32)[1:-1], 2**63 - 1, 10 - 2**63, out)
     assert not out.any()
+
+
+@pytest.mark.parametrize("n", [3, 40, 300])
+def test_an_offset_that_overflows_only_where_no_trip_uses_it(n):
+    @lw.jit(cache=False)
+    def kernel(table, offset, limits, out):
+        assert offset >= 0
+        for i in range(len(out)):
+            out[i] += table[offset + 1 - i] if offset < limits[i] else 1.0
+
+    out = np.zeros(n + 64)
+    kernel(np.ones(4), 2**63 - 1, np.zeros(n, np.int64), out[:n])
+    assert out.tolist() == [1] * n + [0] * 64

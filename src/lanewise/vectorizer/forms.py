@@ -64,6 +64,8 @@ class Forms:
         atom = Atom(low, high, value)
         if shape != INVARIANT:
             self.stretch.moving[atom] = None
+        elif isinstance(value.type, IntType) and self.nest.may_have_wrapped(value):
+            self.stretch.doubtful.add(atom)
         return atom
 
     def new_counter(self, low: int, high: int, value: Value | None = None) -> Atom:

@@ -45,7 +45,7 @@ class Guard:
             nest.preheader.retarget(self.header, self.block)
             for phi in self.header.phis:
                 phi.remove_incoming(nest.preheader)
-        self.invariants = Invariants(builder, self.starts)
+        self.invariants = Invariants(builder, self.starts, stretch.doubtful)
         self.invariants.atoms[stretch.first] = self.first
         self.holds: Value = TRUE
         self.end: Value = i64(MOST_TRIPS)

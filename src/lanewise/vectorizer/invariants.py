@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 from lanewise.analysis.polynomial import Atom, Derived, Polynomial
 from lanewise.analysis.regions import Step
@@ -12,7 +12,7 @@ from lanewise.ir.flags import POISONING
 from lanewise.ir.ops import Op
 from lanewise.ir.types import I1, I64, PointerType, Type, integer
 from lanewise.ir.values import Value, const_int
-from lanewise.numeric.bits import signed_width
+from lanewise.numeric.bits import limits, signed_width
 from lanewise.vectorizer.folding import simplified
 from lanewise.vectorizer.shapes import Computed
 
@@ -61,8 +61,9 @@ def exact_type(*polynomials: Polynomial) -> Type:
 class Invariants:
     """Appends to the block that starts a stretch, on demand and once each."""
 
-    def __init__(self, builder: Builder, starts: Mapping[Step, Value]) -> None:
+    def __init__(self, builder: Builder, starts: Mapping[Step, Value], doubtful: Container[Atom]) -> None:
         self.builder = builder
+        self._doubtful = doubtful
         self.atoms: dict[Atom, Value] = {}
         self._values: dict[Step, Value] = dict(starts)  # here, a phi of the outermost loop is its start value
         self._polynomials: dict[tuple[Polynomial, Type], Value] = {}
@@ -94,8 +95,18 @@ class Invariants:
     def atom(self, atom: Atom) -> Value:
         if atom not in self.atoms:
             assert atom.value is not None or isinstance(atom, Derived)
-            self.atoms[atom] = self.value(atom.value) if atom.value else self._derive(atom)
+            value = self.value(atom.value) if atom.value else self._derive(atom)
+            self.atoms[atom] = self._confined(value, atom) if atom in self._doubtful else value
         return self.atoms[atom]
+
+    def _confined(self, value: Value, atom: Atom) -> Value:
+        """No trip uses a value that is poison, but the stretch's end and its unmasked loads do."""
+        type = value.type
+        value = emit(self.builder, ops.FREEZE, type, value)
+        for op, bound, limit in zip((ops.SMAX, ops.SMIN), (atom.low, atom.high), limits(type.bits, True), strict=True):
+            if bound != limit:
+                value = emit(self.builder, op, type, value, const_int(type, bound))
+        return value
 
     def _derive(self, atom: Atom) -> Value:
         assert isinstance(atom, Derived)

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 
 from lanewise.analysis.alias import Aliases
 from lanewise.analysis.branch_weights import is_unlikely
+from lanewise.analysis.intervals import result_interval
 from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.polynomial import Atom, Polynomial
 from lanewise.analysis.ranges import Ranges
 from lanewise.analysis.regions import Irreducible, Item, Repeat, Step, Writer, region_tree, steps_of, walk
+from lanewise.analysis.survey import is_integer
 from lanewise.ir import ops
 from lanewise.ir.dominators import Dominators
+from lanewise.ir.flags import NSW
 from lanewise.ir.instructions import Block, Function, Instr
 from lanewise.ir.layout import layout_of
 from lanewise.ir.values import Argument, ConstInt, GlobalVariable, Value
@@ -25,6 +28,8 @@ from lanewise.vectorizer.stretch import Scope, Stretch
 
 if TYPE_CHECKING:
     from lanewise.analysis.probabilities import EdgeProbabilities
+
+_LONGEST_CHAIN = 6  # of arithmetic that is looked through
 
 
 class Facts:
@@ -116,6 +121,16 @@ class Nest:
     def writer(self, served: Step) -> Writer:
         """Adds steps to the outermost loop. Scheduling will find their place."""
         return Writer(self.tree.body, served.source)
+
+    def may_have_wrapped(self, value: Value, depth: int = _LONGEST_CHAIN) -> bool:
+        """Whether an invariant may be poison: `p + 1` keeps its `nsw` when it is hoisted out of `if p < x[i]`."""
+        if not isinstance(value, Instr | Step) or not value.op.pure or value.op is ops.FREEZE:
+            return False
+        if isinstance(value, Instr) and value.flags & NSW and is_integer(value):
+            (low, high), _ = result_interval(value, [self.interval(operand) for operand in value.operands])
+            if not {low, high}.isdisjoint(limits(value.type.bits, True)):
+                return True
+        return not depth or any(self.may_have_wrapped(each, depth - 1) for each in value.operands if is_integer(each))
 
     def interval(self, value: Value) -> tuple[int, int]:
         """The signed range of a value from outside, or of a step that is as the source has it."""

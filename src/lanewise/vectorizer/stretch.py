@@ -39,6 +39,7 @@ class Stretch:
         self.last = Atom(0, MOST_TRIPS)
         self.width = Atom(1, MOST_LANES)  # the trips that are in flight together
         self.moving: dict[Atom, None] = {self.trip: None}  # the atoms that can't be known ahead of the loop
+        self.doubtful: set[Atom] = set()  # invariants that may be poison, and so outside their intervals
         self.requirements: list[Requirement] = []
         self.conditions: list[tuple[Value, tuple[Value, ...]]] = []  # invariants that must be true, and when
         self.alternatives: list[list[Polynomial]] = []  # of each list, one must not be negative
