@@ -92,6 +92,7 @@ class Case:
         self.is_verified = choices.chance(0.1)
         self.is_profiled = choices.chance(0.03) and not self.is_interpreted
         self.runs_long = choices.chance(0.06) and not self.is_interpreted
+        self.deepest = max([self.deepest, *(len(array.lengths) for array in self.arrays)])  # which limits the sizes
         self.may_overlap = choices.chance(self.overlap_share)
 
     @property

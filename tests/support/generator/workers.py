@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import re
+import resource
 import signal
 import traceback
 
@@ -13,6 +14,7 @@ from support.generator.families import generate
 
 CPU_SECONDS_FOR_A_PROGRAM = 30
 _PROGRAMS_FOR_A_CHILD = 2000
+_MOST_BYTES = 3 << 30
 
 
 class Worker:
@@ -32,7 +34,7 @@ class Worker:
             report = self._pipe.recv()
         except EOFError:
             status = self.stop()
-            return Report("no end" if status == -signal.SIGVTALRM else f"crash with status {status}")
+            return Report("no end" if status == -signal.SIGPROF else f"crash with status {status}")
         if not self._left:
             self.stop()
         return report
@@ -46,10 +48,11 @@ class Worker:
 
 
 def _serve(pipe):
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
     gc.set_threshold(50_000, 20, 50)
     while True:
         tape = pipe.recv()
-        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS_FOR_A_PROGRAM)
+        signal.setitimer(signal.ITIMER_PROF, CPU_SECONDS_FOR_A_PROGRAM)
         pipe.send(_guarded_compare(generate(Choices(tape=tape))))
 
 
