@@ -105,9 +105,9 @@ def nested_metadata(depth):
 @pytest.mark.parametrize(
     "text",
     [
-        *(named_types(900, order) for order in (list, reversed)),
+        *(named_types(240, order) for order in (list, reversed)),
         named_types(60, list, "%t{0}, %t{0}"),
-        nested_metadata(900),
+        nested_metadata(240),
         "!named = !{!0}\n!5000 = !{}\n" + "".join(f"!{k} = !{{!{k + 1}}}\n" for k in range(5000)),
     ],
     ids=["types", "types used first", "doubling types", "nested metadata", "chained metadata"],
@@ -119,12 +119,40 @@ def test_deep_llvm_text_is_optimized(tmp_path, text):
 
 @pytest.mark.parametrize(
     "text",
-    [named_types(1100, list), named_types(9000, reversed), nested_metadata(1100)],
+    [named_types(260, list), named_types(2400, reversed), nested_metadata(260)],
     ids=["types", "types used first", "metadata"],
 )
 def test_llvm_text_past_the_depth_is_refused(text):
-    with pytest.raises(ParseError, match="over 1,000 levels"):
+    with pytest.raises(ParseError, match="over 250 levels"):
         read_module(io.BytesIO(text.encode()), "deep.ll")
+
+
+def nested_loops(depth):
+    heads = "".join(f"h{k}: br label %h{k + 1} " for k in range(depth))
+    tails = "".join(f"t{k + 1}: br i1 %c, label %h{k}, label %t{k} " for k in range(depth))
+    return f"br label %h0 {heads} h{depth}: br label %t{depth} {tails} t0: ret i8 0"
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "message"),
+    [
+        (nested_loops(210), 0, "nested over 200 deep"),
+        ("%a = udiv i8000000 -7, 77 %b = trunc i8000000 %a to i8 ret i8 %b", 0, "passed through"),
+        ("%a = extractvalue [4000000000 x i8] zeroinitializer, 7 ret i8 %a", 0, ""),
+        ("ret i8 " + "9" * 100_000, 1, "too long"),
+    ],
+    ids=["loops", "integer", "array", "digits"],
+)
+def test_little_text_never_means_much_work(tmp_path, capsys, body, status, message):
+    (tmp_path / "f.ll").write_text(f"define i8 @f(i1 %c) {{ {body} }}")
+    assert main(["opt", str(tmp_path / "f.ll")]) == status
+    assert message in capsys.readouterr().err
+
+
+def test_a_syntax_error_is_named_without_a_traceback(tmp_path, capsys):
+    (tmp_path / "broken.py").write_text("\ndef f(:")
+    assert main(["explain", f"{tmp_path}/broken.py:f"]) == 1
+    assert "broken.py, line 2" in capsys.readouterr().err
 
 
 def test_an_endless_file_is_refused(capsys):

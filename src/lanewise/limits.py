@@ -16,7 +16,9 @@ WIDEST_CONSTANT = 1_000_000
 
 # LLVM text.
 LARGEST_IR_MEGABYTES = 32
-DEEPEST_IR = 1_000
+DEEPEST_IR = 250
+DEEPEST_IR_LOOPS = 200
+WIDEST_INTEGER = 65_536
 
 # Enough for the depths above, and still a small part of a thread's stack.
 _FRAMES = 20_000

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import lanewise as lw
 from lanewise.commands.main import main
 from lanewise.runtime import cache
 
@@ -36,3 +37,8 @@ def test_an_unknown_command_shows_the_usage(capsys):
     with pytest.raises(SystemExit):
         main(["frobnicate"])
     assert "usage: lanewise" in capsys.readouterr().err
+
+
+def test_version(capsys):
+    assert main(["--version"]) == 0
+    assert capsys.readouterr().out == f"lanewise {lw.__version__}\n"

@@ -30,7 +30,10 @@ def load(reference: str, spellings: Sequence[str]) -> tuple[Kernel[..., Any], li
     if not file:
         raise ValueError(f"name the kernel too, as in {reference}:KERNEL")
     sys.path.insert(0, str(Path(file).resolve().parent))
-    names = runpy.run_path(file, run_name=Path(file).stem)
+    try:
+        names = runpy.run_path(file, run_name=Path(file).stem)
+    except SyntaxError as error:
+        raise ValueError(f"{error.filename or file}, line {error.lineno or 1}: {error.msg}") from None
     outermost, *attributes = name.split(".")  # a method is named as Class.method
     found = reduce(lambda holder, attribute: getattr(holder, attribute, None), attributes, names.get(outermost))
     if not isinstance(found, Kernel | FunctionType):

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+import lanewise
 from lanewise.limits import room_to_recurse
 
 # Each of these is a module with a `main` that reads its own arguments.
@@ -29,6 +30,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     if arguments and arguments[0] in _SEPARATE:
         return int(import_module(f"lanewise.commands.{arguments[0]}").main(arguments[1:]))
+    if arguments == ["--version"]:
+        print("lanewise", lanewise.__version__)
+        return 0
     options = _parser().parse_args(arguments)
 
     from lanewise.commands import status
@@ -46,6 +50,7 @@ def _run(arguments: list[str]) -> int:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="lanewise", description="An optimizing compiler for NumPy loops.")
+    parser.add_argument("--version", action="store_true", help="show the version")
     commands = parser.add_subparsers(dest="command", required=True)
     for name, summary in _SEPARATE.items():
         commands.add_parser(name, help=summary)

@@ -7,12 +7,14 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from lanewise.analysis.loops import Loop, Loops
 from lanewise.analysis.probability_reports import block_frequency_report, branch_probability_report
-from lanewise.fixed.lowering import lower_idioms
 from lanewise.ir.annotations import forget_moved_variables
+from lanewise.ir.dominators import Dominators
 from lanewise.ir.instructions import Function, Location, Module
 from lanewise.ir.spelling import global_name
 from lanewise.ir.verifier import verify
+from lanewise.limits import DEEPEST_IR_LOOPS
 from lanewise.optimizer import Pass, optimize
 from lanewise.targets.target import Target
 from lanewise.transforms.combine.combiner import combine
@@ -71,11 +73,9 @@ class Pipeline:
         if DEFAULT_PIPELINE in self._names:  # it inlines
             functions = callees_first(functions)
         for function in functions:
-            changed = False
-            if self._settings.remarks and "optnone" in function.attributes:
-                _remark(function, None, "left as it is, since it is optnone: give clang -Xclang -disable-O0-optnone")
+            changed, may_change = False, self._may_change(function)
             for name in self._names:
-                if name in self._observers or not {"optnone", "naked"} & function.attributes.keys():
+                if name in self._observers or may_change:
                     changed |= self._passes[name](function)
                     if self._settings.verify_each:
                         verify(function)
@@ -84,8 +84,20 @@ class Pipeline:
                 forget_moved_variables(function)
                 verify(function)
 
+    def _may_change(self, function: Function) -> bool:
+        if self._settings.remarks and "optnone" in function.attributes:
+            _remark(function, None, "left as it is, since it is optnone: give clang -Xclang -disable-O0-optnone")
+        if len(function.blocks) > DEEPEST_IR_LOOPS and _loop_depth(function) > DEEPEST_IR_LOOPS:
+            _remark(function, None, f"left as it is, since its loops are nested over {DEEPEST_IR_LOOPS} deep")
+            return False
+        return not {"optnone", "naked"} & function.attributes.keys()
+
     def _lower_own_ops(self, function: Function) -> None:
         """The vectorizer may use idioms that LLVM doesn't know. A module that names no target stays portable."""
+        if not any(instr.op.name.startswith("lw.") for instr in function.instructions()):
+            return
+        from lanewise.fixed.lowering import lower_idioms  # with NumPy, it would double the command's start-up
+
         has_target = function.module and function.module.triple
         lower_idioms(function, self._settings.target_of(function) if has_target else None, own_only=True)
 
@@ -113,6 +125,13 @@ def _pass_names(text: str) -> list[str]:
         text, nested = re.subn(_NESTING, r"\1", text)
     # LLVM's tests turn off a check of its own with this parameter.
     return [name.strip().replace("instcombine<no-verify-fixpoint>", "instcombine") for name in text.split(",") if text]
+
+
+def _loop_depth(function: Function) -> int:
+    depths: dict[Loop | None, int] = {None: 0}
+    for loop in Loops(Dominators(function)).all:
+        depths[loop] = depths[loop.parent] + 1
+    return max(depths.values())
 
 
 def _promote_all(function: Function) -> bool:

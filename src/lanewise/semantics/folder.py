@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanewise.ir import ops
+from lanewise.ir.layout import data_layout
 from lanewise.ir.ops import Op
 from lanewise.ir.types import FloatType, IntType, PointerType, Type
 from lanewise.ir.values import (
@@ -34,6 +35,8 @@ from lanewise.semantics.evaluation import (
     parts_of,
 )
 
+_LARGEST_AGGREGATE = 1 << 16  # bytes, since folding spells out each element of a `zeroinitializer`
+
 
 class _Unknown(Exception):
     """The value is not settled until the program is linked or run."""
@@ -48,6 +51,8 @@ def fold(op: Op, type: Type, operands: Sequence[Value], flags: int = 0, attr: ob
         return None
     if op is ops.ADDRSPACECAST or (op is ops.BITCAST and type.lanes != operands[0].type.lanes):
         return None  # these depend on the target's null pointers and byte order
+    if op in (ops.EXTRACTVALUE, ops.INSERTVALUE) and data_layout("").size(operands[0].type) > _LARGEST_AGGREGATE:
+        return None
     try:
         data = [datum_of(operand, _unknown) for operand in operands]
         return constant_of(evaluate(op, type, operands[0].type, data, flags, attr), type)

@@ -10,7 +10,7 @@ from lanewise.ir import types, values
 from lanewise.ir.reading.tokens import Tokens, Unsupported, has_sigil, is_number, name_of, unquote_bytes
 from lanewise.ir.types import ArrayType, FloatType, IntType, PointerType, StructType, Type
 from lanewise.ir.values import Constant, Global
-from lanewise.limits import DEEPEST_IR
+from lanewise.limits import DEEPEST_IR, WIDEST_INTEGER
 from lanewise.numeric import floats
 
 EXPRESSIONS = frozenset(
@@ -97,7 +97,8 @@ class TermReader:
         if token[:1] == "i" and is_number(token[1:]):
             if not 1 <= int(token[1:]) <= _MOST_BITS:
                 raise tokens.error(f"an integer has from 1 to {_MOST_BITS} bits")
-            return self._words.setdefault(tokens.take(), types.integer(int(token[1:])))
+            bits = int(tokens.take()[1:])
+            return self._words.setdefault(token, types.integer(bits) if bits <= WIDEST_INTEGER else self._opaque(token))
         if tokens.accept("ptr"):
             return types.pointer(self.address_space())
         if has_sigil(token, "%"):
@@ -202,6 +203,8 @@ class TermReader:
         token = tokens.peek()
         if type is types.I1 and token in ("true", "false"):
             return int(tokens.take() == "true")
+        if len(token) > WIDEST_INTEGER:
+            raise tokens.error(f"this number is too long: over {WIDEST_INTEGER:,} digits")
         if re.fullmatch(r"-?[0-9]+", token):
             return int(Decimal(tokens.take()))  # `int` alone refuses thousands of digits
         if re.fullmatch(r"[us]0x[0-9a-fA-F]+", token):
