@@ -105,14 +105,8 @@ def consumed(frame: Frame, call: ast.Call, callee: Value, node: ast.GeneratorExp
     if function is sum and len(call.args) <= 2 and not call.keywords:
         source = _source(frame, node)
         start = ZERO if is_plain else operand(frame, call.args[1])
-        return _run(
-            frame,
-            node,
-            _SUM,
-            source,
-            Tuple([start, constant(np.int64(0)) if is_plain else NONE]),
-            Method("sum", _add_term),
-        )
+        count = constant(np.int64(0)) if is_plain else Tuple([])  # not None, which no `Method` can be given
+        return _run(frame, node, _SUM, source, Tuple([start, count]), Method("sum", _add_term))
     if is_plain and function in _REDUCTIONS:
         return _run(frame, node, _REDUCTIONS[function], _source(frame, node))
     if is_plain and function in (min, max):
