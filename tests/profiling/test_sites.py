@@ -70,13 +70,13 @@ def test_an_infinity_saturates_and_has_no_number_of_bits():
     assert [(each.basis, each.proposed) for each in profile.propose()] == [("unknown", Q15)]
 
 
-def test_shifts_quotients_and_whole_arrays_are_sites():
+def test_shifts_quotients_and_whole_arrays_are_sites_but_exact_sums_are_not():
     @lw.jit
     def kernel(x, y):
         doubled = x[0] << 1
         quotient = lw.divide(x[1], x[2], Q15)
         y[:] = x * 3
-        return doubled, quotient
+        return doubled, quotient, x.sum()
 
     sites = kernel.profile(Q15.array([0.75, 0.25, -0.125]), Q15.zeros(3)).sites
     assert list(map(found, sites)) == [(1, 1.5, 1.5, 1, 0), (1, -2, -2, 1, 0), (3, -0.375, 2.25, 1, 0)]

@@ -51,6 +51,21 @@ def test_the_other_operations():
     assert not out.raw.any()
 
 
+def test_numpys_functions_give_arrays_that_take_a_format():
+    def model(x):
+        joined = np.concatenate([x, x])
+        return {
+            "filtered": np.convolve(x, x).astype(Q15),
+            "chosen": np.where(x > 0, x, -x).astype(Q15),
+            "raw": joined.raw,
+        }
+
+    x = Q15.array([0.75, -1])
+    ideal = lw.run_with_floats(model, x)
+    assert [each.tolist() for each in ideal.values()] == [[0.5625, -1.5, 1], [0.75, 1], [24576, -32768] * 2]
+    assert lw.sqnr(model(x), ideal) < math.inf
+
+
 @dataclass
 class Rotator:
     step: lw.Fixed

@@ -68,6 +68,8 @@ class QuantizationTrail(Trail):
         rounded: Bounded,
         is_bounded: bool = True,
     ) -> None:
+        if e.in_library and target.overflow == "wrap":
+            return  # the accumulator of an exact sum, such as `a.sum()`, which quantizes nothing
         domain = IrDomain(e)
         # Compared with the result, not with the limits, so that the test goes wherever the optimizer drops a clamp.
         kept = rounded if target.overflow == "error" else fit(domain, rounded, target)

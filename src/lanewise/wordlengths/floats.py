@@ -18,6 +18,7 @@ from lanewise.fixedpoint.scalars import Fixed
 from lanewise.numeric.fixed_format import part_of
 
 _ABOUT_BITS = ("raw", "bits", "reinterpret", "leading_signs")
+_JOINS = (np.concatenate, np.stack, np.hstack, np.vstack)  # they keep a format that all the parts have
 _NUMBERS = (int, float, complex, np.number)
 _Operator = Callable[[Any, Any], Any]
 
@@ -50,6 +51,15 @@ def _holding(value: Any, format: FloatFormat | None) -> Any:
         held = ComplexFloat(value) if isinstance(value, complex) else RealFloat(value)
     held.format = format
     return held
+
+
+def _expression(result: Any) -> Any:
+    holds_floats = isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fc"
+    return _holding(result, None) if holds_floats else result
+
+
+def _fixed_format(value: object) -> FixedFormat | None:
+    return value.format.fixed if isinstance(value, _StandIn) and value.format else None
 
 
 class FloatFormat:
@@ -176,8 +186,14 @@ class FloatArray(_StandIn, np.ndarray[Any, Any]):  # type: ignore[misc, override
 
     def __array_wrap__(self, result: Any, *_: object) -> Any:
         result = np.asarray(result)
-        result = result if result.ndim else result[()]
-        return _holding(result, None) if result.dtype.kind in "fc" else result
+        return _expression(result if result.ndim else result[()])
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        """Some of NumPy's functions would give a plain array, which takes no format in `astype`."""
+        result = super().__array_function__(function, types, arguments, options)
+        if function in _JOINS and all(_fixed_format(part) is _fixed_format(self) for part in arguments[0]):
+            return _holding(plain(result), self.format)
+        return result if isinstance(result, _StandIn) else _expression(result)
 
     def __getitem__(self, index: Any) -> Any:
         return _holding(plain(self)[index], self.format)

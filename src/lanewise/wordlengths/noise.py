@@ -35,7 +35,7 @@ def run_copy(copier: Copier, model: Callable[..., object], arguments: tuple[obje
 def sqnr(output: object, reference: object) -> float:
     """The ratio of the reference's power to that of the difference, in decibels; infinite if they are equal.
 
-    Each is a number or an array, fixed-point or not, or a tuple, list or dataclass of them.
+    Each is a number or an array, fixed-point or not, or a tuple, list, dict or dataclass of them.
     """
     outputs, references = list(_arrays(output)), list(_arrays(reference))
     shapes = [[array.shape for array in arrays] for arrays in (outputs, references)]
@@ -53,8 +53,8 @@ def sqnr(output: object, reference: object) -> float:
 def _arrays(value: object) -> Iterator[npt.NDArray[Any]]:
     if dataclasses.is_dataclass(value):
         value = [getattr(value, field.name) for field in dataclasses.fields(value)]
-    if isinstance(value, tuple | list):
-        for item in value:
+    if isinstance(value, tuple | list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
             yield from _arrays(item)
     elif (array := np.asarray(plain(value))).dtype.kind in "biufc":
         yield array.astype(np.promote_types(array.dtype, float))
@@ -63,6 +63,8 @@ def _arrays(value: object) -> Iterator[npt.NDArray[Any]]:
 def _plain_tree(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(_plain_tree, value))
+    if isinstance(value, dict):
+        return {key: _plain_tree(item) for key, item in value.items()}
     return [_plain_tree(item) for item in value] if isinstance(value, list) else plain(value)
 
 
