@@ -63,8 +63,9 @@ def _statement(frame: Frame, node: ast.stmt) -> None:
         case ast.For():
             loops.translate_for(frame, node, run, assign)
         case ast.If():
-            arms = (lambda: run(frame, node.body), lambda: run(frame, node.orelse))
-            frame.fork(node, condition(frame, node.test), *arms, frame.liveness.after[node])
+            # A call with `*` would take C stack for each `elif`.
+            then, otherwise = (lambda: run(frame, node.body)), (lambda: run(frame, node.orelse))
+            frame.fork(node, condition(frame, node.test), then, otherwise, frame.liveness.after[node])
         case ast.While():
             loops.translate_while(frame, node, run)
         case ast.Return():
