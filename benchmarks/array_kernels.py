@@ -1,4 +1,7 @@
-"""Kernels written with slices and NumPy's functions: ten like PolyBench's, and twenty like scientific libraries'."""
+"""Kernels written with slices and NumPy's functions: ten like PolyBench's, and the rest like scientific libraries'.
+
+Time them with `python benchmarks/suite.py --cases array_kernels --numpy`.
+"""
 
 import math
 
@@ -244,3 +247,50 @@ def lorenz(start, steps):
         state = state + 0.001 * np.array([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
         path[t] = state
     return path
+
+
+@CASES.add("science", lambda r, n: (doubles(r, n // 16), doubles(r, n // 16), 16), CLOSE)
+def adaptive_filter(x, wanted, order):
+    weights, history, errors = np.zeros(order), np.zeros(order), np.empty(len(x))
+    for n in range(len(x)):
+        history[1:] = history[:-1]
+        history[0] = x[n]
+        errors[n] = wanted[n] - np.dot(weights, history)
+        weights += 0.01 * errors[n] * history
+    return errors
+
+
+@CASES.add("science", lambda r, n: (doubles(r, 16, 16), doubles(r, n // 64, 16)), CLOSE)
+def viterbi(transitions, emissions):
+    best, origins = emissions[0].copy(), np.zeros(emissions.shape, np.int64)
+    for t in range(1, len(emissions)):
+        following = np.empty_like(best)
+        for state in range(len(best)):
+            scores = best + transitions[:, state]
+            origins[t, state] = np.argmax(scores)
+            following[state] = scores[origins[t, state]] + emissions[t, state]
+        best = following
+    return best, origins
+
+
+@CASES.add("science", lambda r, n: (dominant(r, n), side(r, n)), CLOSE)
+def conjugate_gradients(a, b):
+    x, residual, direction = np.zeros_like(b), b.copy(), b.copy()
+    squared = residual @ residual
+    for _ in range(8):
+        image = a @ direction
+        step = squared / (direction @ image)
+        x += step * direction
+        residual -= step * image
+        before, squared = squared, residual @ residual
+        direction = residual + squared / before * direction
+    return x
+
+
+@CASES.add("science", lambda r, n: (doubles(r, n // 4), 20), CLOSE)
+def stochastic_oscillator(close, window):
+    out = np.zeros(len(close))
+    for i in range(window, len(close)):
+        recent = close[i - window : i + 1]
+        out[i] = (close[i] - recent.min()) / (recent.max() - recent.min())
+    return out

@@ -262,3 +262,16 @@ def test_a_temporary_that_is_used_again_starts_from_zero():
         return previous
 
     agrees(kernel, (np.arange(9.0),))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_contiguous_operands_share_one_loop(order):
+    def kernel(a, b):
+        a += b * 2
+        return (a - b).sum(), np.argmax(a * b), a[a > b], np.full_like(a, 3)
+
+    def matrix(*shape):
+        return np.array(np.arange(shape[0] * shape[1]).reshape(shape) % 7, order=order)
+
+    shapes = (((9, 10), (9, 10)), ((9, 10), (1, 10)), ((9, 10), (9, 1)), ((0, 10), (0, 10)), ((9, 10), (10, 9)))
+    agrees(kernel, *[(matrix(*first), matrix(*second)) for first, second in shapes])

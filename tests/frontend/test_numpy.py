@@ -138,6 +138,20 @@ def test_arrays_from_nothing():
     check(", ".join(FROM_A_LENGTH), [np.zeros(n) for n in (0, 1, 2, 7)])
 
 
+def test_ufuncs_that_take_floats_apart():
+    def kernel(a):
+        return np.modf(a), np.frexp(a), np.ldexp(a, 3), np.spacing(a), np.subtract.outer(a, a[:2])
+
+    agrees(kernel, (np.array([0, -0.0, 1e-40, -2.75, 3e38, np.inf, np.nan], np.float32),))
+
+
+def test_a_long_convolution_is_accurate():
+    for count in (700, 20_000):
+        a = np.full(count + 40, 0.1, np.float32)
+        sums = compiled(lambda a, v: np.convolve(a, v, "valid"))(a, np.ones(count, np.float32))
+        np.testing.assert_allclose(sums, count * float(a[0]), rtol=5e-7)
+
+
 def test_windows():
     agrees(lambda n: (np.hanning(n) + 1, np.blackman(n) + 1, np.sinc(np.hamming(n)) + 1), (0,), (1,), (8,), rtol=1e-14)
 

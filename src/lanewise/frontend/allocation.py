@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from lanewise.frontend import integers
-from lanewise.frontend.arrays import Array, Element, Memory, Owner, dense_strides
+from lanewise.frontend.arrays import Array, Element, Memory, Owner, dense_size, dense_strides
 from lanewise.frontend.emitter import Emitter, truth_constant
 from lanewise.frontend.integers import ZERO, compared
 from lanewise.frontend.nests import for_each
@@ -64,7 +64,9 @@ def new_array(
 
 
 def fill(e: Emitter, array: Array, bits: ir.Value) -> None:
-    for_each_of(e, array, lambda indices: array.store(e, indices, bits))
+    is_nest = len(array.shape) > 1 and array.layout != "strided"
+    target = array.collapsed(e, dense_size(e, array.shape)) if is_nest else array
+    for_each_of(e, target, lambda indices: target.store(e, indices, bits))
 
 
 def for_each_of(e: Emitter, array: Array, body: Callable[[list[Scalar]], None]) -> None:

@@ -152,6 +152,15 @@ class ArrayLike(Value):
         """As far as it is known at compile time."""
         raise NotImplementedError
 
+    @property
+    def dense_layout(self) -> Layout:
+        """The order in which one index can run over all the elements; "strided" if none can."""
+        return self.layout
+
+    def collapsed(self, e: Emitter, size: Scalar) -> ArrayLike:
+        """All of its `size` elements along one axis, in the order of its dense layout."""
+        raise NotImplementedError
+
     def load(self, e: Emitter, indices: Sequence[Scalar]) -> Value:
         """The element at indices that are in range."""
         raise NotImplementedError
@@ -233,6 +242,12 @@ class Array(ArrayLike):
 
     def with_axes(self, axes: Sequence[Axis]) -> Array:
         return Array(self.element, self.memory, axes, self.origin)
+
+    def collapsed(self, e: Emitter, size: Scalar) -> Array:
+        old, step = self.memory, constant(self.element.kind.itemsize)
+        return Array(
+            self.element, Memory(self.first_address(e), [size], [step], "C", old.owner, old.writable, old.disjoint)
+        )
 
     def strides(self, e: Emitter) -> list[Scalar]:
         """In bytes."""
@@ -348,6 +363,11 @@ def size_of(e: Emitter, shape: Sequence[Scalar]) -> Scalar:
     for length in shape:
         size = times(e, size, length)
     return size
+
+
+def dense_size(e: Emitter, shape: Sequence[Scalar]) -> Scalar:
+    """Of an array whose elements all lie in memory, and so would fit on one axis."""
+    return integers.bounded(size_of(e, shape), 0, EXTENT_LIMIT - 1)
 
 
 class ArrayForm(Form):

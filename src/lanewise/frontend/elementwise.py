@@ -11,7 +11,7 @@ from copy import copy
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import for_each_of, new_array
-from lanewise.frontend.arrays import Array, ArrayLike, Element, element_of, is_same
+from lanewise.frontend.arrays import Array, ArrayLike, Element, dense_size, element_of, is_same
 from lanewise.frontend.emitter import Diverged, Emitter, NeededAtOnce
 from lanewise.frontend.integers import ONE, ZERO, compared, is_equal
 from lanewise.frontend.joins import either_way
@@ -21,7 +21,7 @@ from lanewise.frontend.values import NONE, Value
 from lanewise.ir import values as ir
 from lanewise.numeric.kinds import FixedKind, Layout, ScalarKind
 
-# Takes the indices, and whether the case is known to be regular.
+# Takes the indices, and whether the case is known to be regular. If the layout is dense, one index can stand for all.
 Compute = Callable[[Sequence[Scalar], bool], Value]
 
 _NEARLY_ALWAYS = (2000, 1)
@@ -32,7 +32,7 @@ _MOST_RECOMPUTED = 16
 class Computed(ArrayLike):
     __slots__ = (
         *("_compute", "_layout", "_node", "_shape", "_stamp"),
-        *("cost", "is_general", "regular", "shared", "sources"),
+        *("cost", "is_dense", "is_general", "regular", "shared", "sources"),
     )
 
     def __init__(
@@ -44,6 +44,7 @@ class Computed(ArrayLike):
         self._compute = compute
         self._node = e.node
         self._stamp = e.store_count
+        self.is_dense = False  # in the regular case, all that it reads is contiguous, in its own shape and layout
         self.is_general = False  # it is the version for the rare case
         self.shared = False  # it is a variable's, so two copies of it in memory wouldn't do
         self.regular = regularity(e, operands)
@@ -61,6 +62,13 @@ class Computed(ArrayLike):
     def layout(self) -> Layout:
         return self._layout
 
+    @property
+    def dense_layout(self) -> Layout:
+        return self._layout if self.is_dense and self.regular is ir.TRUE and not self.is_general else "strided"
+
+    def collapsed(self, e: Emitter, size: Scalar) -> Computed:
+        return self._rearranged([size], list)
+
     def load(self, e: Emitter, indices: Sequence[Scalar], is_regular: bool = False) -> Value:
         if self.sources and e.store_count != self._stamp:
             raise NeededAtOnce(self._node)
@@ -77,7 +85,7 @@ class Computed(ArrayLike):
 
     def _rearranged(self, shape: list[Scalar], original: Callable[[Sequence[Scalar]], list[Scalar]]) -> Computed:
         view = copy(self)
-        view._shape = shape
+        view._shape, view.is_dense = shape, False
         view._compute = lambda indices, is_regular: self._compute(original(indices), is_regular)
         view.sources = [(array, False) for array, _ in self.sources]
         return view
@@ -123,7 +131,20 @@ def regularity(e: Emitter, arrays: Sequence[Value]) -> ir.Value:
 
 
 def load(e: Emitter, array: ArrayLike, indices: Sequence[Scalar], is_regular: bool) -> Value:
-    return array.load(e, indices, is_regular) if isinstance(array, Computed) else array.load(e, indices)
+    if isinstance(array, Computed):
+        return array.load(e, indices, is_regular)
+    whole = array.collapsed(e, dense_size(e, array.shape)) if len(indices) < len(array.shape) else array
+    return whole.load(e, indices)
+
+
+def can_collapse(*arrays: ArrayLike) -> bool:
+    """Whether one loop should do for arrays of one shape. It is long enough for vectors even if the rows are short."""
+    shape, layouts = arrays[0].shape, {array.dense_layout for array in arrays}
+    return len(shape) > 1 and layouts in ({"C"}, {"F"}) and any(extent.constant is None for extent in shape)
+
+
+def _are_dense(arrays: Sequence[ArrayLike], layout: Layout) -> bool:
+    return all(each.layout == layout and (not isinstance(each, Computed) or each.is_dense) for each in arrays)
 
 
 def versions(e: Emitter, array: ArrayLike, use: Callable[[ArrayLike], Value]) -> Value:
@@ -149,6 +170,10 @@ def copy_into(e: Emitter, target: Array, source: ArrayLike, backward: Container[
         return integers.bounded(integers.minus(e, integers.minus(e, extent, ONE), index), 0, max(extent.high - 1, 0))
 
     def loop(version: ArrayLike) -> Value:
+        if not backward and can_collapse(target, version):
+            size = dense_size(e, target.shape)
+            return copy_into(e, target.collapsed(e, size), version.collapsed(e, size))
+
         def store(indices: list[Scalar]) -> None:
             at = [mirrored(index, target.shape[k]) if k in backward else index for k, index in enumerate(indices)]
             target.store(e, at, target.element.cast(e, version.load(e, at)))
@@ -183,6 +208,7 @@ def mapped(e: Emitter, function: Callable[..., Value], operands: Sequence[Value]
     arrays = [x for x in fitted if isinstance(x, ArrayLike)]
     result = Computed(e, element, shape, compute, arrays)
     result.sources = [source for array in arrays for source in sources_of(array)]
+    result.is_dense = _are_dense(arrays, result.layout)
     result.cost += cost - 1
     return result.in_memory(e) if may_raise else result.unless_eager(e)
 
@@ -237,6 +263,8 @@ def stretched(e: Emitter, array: ArrayLike, shape: list[Scalar]) -> ArrayLike:
     ]
 
     def compute(indices: Sequence[Scalar], is_regular: bool) -> Value:
+        if len(indices) < len(shape):
+            return load(e, array, indices, is_regular)
         own_indices = []
         for index, own, may_stretch in zip(indices[skipped:], array.shape, doubtful, strict=True):
             if may_stretch and not is_regular:
@@ -251,4 +279,5 @@ def stretched(e: Emitter, array: ArrayLike, shape: list[Scalar]) -> ArrayLike:
             result.regular = e.both(result.regular, compared(e, "eq", own, wanted))
     if not skipped and all(own.constant != 1 or wanted.constant == 1 for own, wanted in pairs):
         result.sources = sources_of(array)  # in the regular case
+        result.is_dense = _are_dense([array], result.layout)
     return result

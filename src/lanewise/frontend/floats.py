@@ -155,6 +155,12 @@ def scaled(e: Emitter, x: Scalar, exponent: Scalar) -> Scalar:
     return Scalar(x.kind, e.call(type, function, x.ir, resized(e, limited, I32)))
 
 
+def fractional_part(e: Emitter, x: Scalar) -> Scalar:
+    """Of C's modf."""
+    fraction = e.select(is_infinite(e, x), like(x, 0), e.apply(ops.FSUB, x.ir, e.apply(ops.FTRUNC, x.ir)))
+    return Scalar(x.kind, e.apply(ops.COPYSIGN, fraction, x.ir))
+
+
 def split_exponent(e: Emitter, x: Scalar) -> tuple[Scalar, Scalar]:
     """C's frexp."""
     is_ordinary = e.both(is_finite(e, x), x.truth(e))

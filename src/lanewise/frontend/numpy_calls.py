@@ -18,12 +18,13 @@ from lanewise.ir import ops
 from lanewise.ir import values as ir
 from lanewise.ir.instructions import Instr
 from lanewise.ir.types import I32, I64, VOID, Type
-from lanewise.library import searching
+from lanewise.library import reductions, searching
 from lanewise.numeric.kinds import FLOAT, INT, INT64, ScalarKind
 
 _SHORTEST_SORT = 10
 _LEAST_PRODUCT = 200.0**3  # multiplications
 _LEAST_COMPLEX_PRODUCT = 20.0**3
+_MANY_ROWS = 256
 _LONGEST_SUM = 512  # we add a product's terms in order, and NumPy in blocks, which is more accurate
 
 
@@ -63,8 +64,15 @@ def matmul(e: Emitter, left: Array, right: Array, own: Callable[[], Value]) -> V
     work = convert(e, inner, FLOAT).ir
     for extent in (rows, columns):
         work = e.apply(ops.FMUL, work, convert(e, extent, FLOAT).ir)
-    is_large = e.fcmp("oge", work, constant(_LEAST_COMPLEX_PRODUCT if kind.is_complex else _LEAST_PRODUCT).ir)
+    is_large: ir.Value = e.fcmp("oge", work, constant(_LEAST_COMPLEX_PRODUCT if kind.is_complex else _LEAST_PRODUCT).ir)
     is_long = e.both(compared(e, "gt", inner, constant(_LONGEST_SUM)), e.both(rows.truth(e), columns.truth(e)))
+
+    if len(right.shape) == 1 and left.layout == "C" and inner.constant is None:
+        # We add the terms of a short row one by one, and NumPy takes several rows at once.
+        is_tall = e.both(
+            compared(e, "lt", inner, constant(reductions.SHORT)), compared(e, "ge", rows, constant(_MANY_ROWS))
+        )
+        is_large = e.either(is_large, e.both(is_tall, inner.truth(e)))
 
     def theirs() -> Value:
         result = new_array(e, left.element, [*left.shape[:-1], *right.shape[1:]])

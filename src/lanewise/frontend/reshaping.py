@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lanewise.frontend import integers
 from lanewise.frontend.allocation import as_extent
-from lanewise.frontend.arrays import Array, ArrayLike, Memory, dense_strides, scaled, size_of
+from lanewise.frontend.arrays import Array, ArrayLike, Memory, dense_size, dense_strides, scaled, size_of
 from lanewise.frontend.elementwise import copied
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO, chosen, compared, greatest, is_equal, times
@@ -25,8 +25,8 @@ def flat(e: Emitter, array: ArrayLike) -> ArrayLike:
     """The elements in C order, only to be read. It copies them unless they are known to lie in that order."""
     if len(array.shape) == 1:
         return array
-    source = array if isinstance(array, Array) and array.layout == "C" else copied(e, array)
-    return _dense_view(e, source, [_flat_size(e, source)])
+    source = array if array.dense_layout == "C" and (array.shape or isinstance(array, Array)) else copied(e, array)
+    return source.collapsed(e, dense_size(e, source.shape))
 
 
 def is_contiguous(e: Emitter, array: Array) -> ir.Value:

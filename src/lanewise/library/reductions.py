@@ -165,18 +165,21 @@ def convolution(a: Array, v: Array, mode: str, new_array: Callable[[int], Array]
     skipped = 0 if mode == "full" else (len(v) - 1) // 2 if mode == "same" else len(v) - 1
     out = new_array(len(a) if mode == "same" else len(a) + len(v) - 1 - 2 * skipped)
     first_whole = min(max(len(v) - 1 - skipped, 0), len(out))
-    last_whole = min(len(a) - skipped, len(out))
+    last_whole = min(len(a) - skipped, len(out)) if len(v) <= SHORT * SHORT else first_whole
     for i in range(first_whole, last_whole):
         total = number(0)
-        for k in range(len(v)):
-            total += a[i + skipped - (len(v) - 1) + k] * v[len(v) - 1 - k]
+        for start in range(0, len(v), SHORT):
+            partial = number(0)
+            for k in range(start, min(start + SHORT, len(v))):
+                partial += a[i + skipped - (len(v) - 1) + k] * v[len(v) - 1 - k]
+            total += partial
         out[i] = total
+    backward = v[::-1].copy()
     for edge in range(first_whole + len(out) - last_whole):
         i = edge if edge < first_whole else edge - first_whole + last_whole
-        total = number(0)
-        for k in range(max(i + skipped - len(v) + 1, 0), min(i + skipped + 1, len(a))):
-            total += a[k] * v[i + skipped - k]
-        out[i] = total
+        shift = i + skipped - len(v) + 1
+        first, stop = max(shift, 0), min(shift + len(v), len(a))
+        out[i] = a[first:stop] @ backward[first - shift : stop - shift]
     return out
 
 

@@ -126,6 +126,18 @@ def log_add_exp(a: np.float64, b: np.float64) -> np.float64:
     return result
 
 
+def log_add_exp2(a: np.float64, b: np.float64) -> np.float64:
+    gap = 0 if a == b else -abs(a - b)
+    result: np.float64 = np.maximum(a, b) + np.log1p(np.exp2(gap)) * (1 / math.log(2))
+    return result
+
+
+def spacing(x: np.float64) -> np.float64:
+    """To the next float away from zero."""
+    result: np.float64 = np.nextafter(x, np.copysign(np.inf, x + 0)) - x
+    return result
+
+
 def total(items: Sequence[float], start: float) -> float:
     for item in items:
         start = start + item

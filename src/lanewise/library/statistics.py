@@ -5,7 +5,6 @@ An argument may be an expression, which is computed again at each use unless `np
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -56,18 +55,18 @@ def nancumprod(a: Array, axis: int | None = None) -> Number:
     return np.cumprod(_instead_of_nan(a, 1), axis)
 
 
-def nanargmin(a: Array, axis: int | None = None) -> Number:
-    return _position_among_numbers(np.argmin, np.asarray(a), axis, np.inf)
+def nanargmin(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Number:
+    return np.argmin(_among_numbers(np.asarray(a), axis, np.inf), axis, keepdims=keepdims)
 
 
-def nanargmax(a: Array, axis: int | None = None) -> Number:
-    return _position_among_numbers(np.argmax, np.asarray(a), axis, -np.inf)
+def nanargmax(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Number:
+    return np.argmax(_among_numbers(np.asarray(a), axis, -np.inf), axis, keepdims=keepdims)
 
 
-def _position_among_numbers(find: Callable[..., Number], a: Array, axis: int | None, worst: float) -> Number:
+def _among_numbers(a: Array, axis: int | None, worst: float) -> Number:
     if a.size and np.any(np.all(a != a, axis)):
         raise ValueError("All-NaN slice encountered")
-    return find(_instead_of_nan(a, worst), axis)
+    return _instead_of_nan(a, worst)
 
 
 def histogram(

@@ -116,9 +116,7 @@ def _fmod(e: Emitter, x: Scalar, y: Scalar) -> Value:
 
 @_on_floats(math.modf)
 def _modf(e: Emitter, x: Scalar) -> Value:
-    whole = floats.applied(e, ops.FTRUNC, x)
-    fraction = e.select(floats.is_infinite(e, x), floats.like(x, 0), e.apply(ops.FSUB, x.ir, whole.ir))
-    return Tuple([Scalar(FLOAT, e.apply(ops.COPYSIGN, fraction, x.ir)), whole])
+    return Tuple([floats.fractional_part(e, x), floats.applied(e, ops.FTRUNC, x)])
 
 
 @_on_floats(math.frexp)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from lanewise.frontend import floats, indexing, integers, operators, reshaping
 from lanewise.frontend.allocation import checked_shape
+from lanewise.frontend.array_operators import ufunc_call
 from lanewise.frontend.arrays import ArrayLike, NumberElement
 from lanewise.frontend.builtins.arguments import (
     array_argument,
@@ -165,6 +167,17 @@ def _diff(
 def _outer(e: Emitter, a: Value, b: Value) -> Value:
     column, row = (reshaping.flat(e, array_argument(e, each)) for each in (a, b))
     return operators.binary(e, "*", with_new_axis(e, column, 1), row)
+
+
+def _of_each_pair(ufunc: np.ufunc, e: Emitter, a: Value, b: Value, /) -> Value:
+    left, right = array_argument(e, a), array_argument(e, b)
+    for _ in right.shape:
+        left = with_new_axis(e, left, len(left.shape))
+    return ufunc_call(e, ufunc, left, right)
+
+
+for _ufunc in (np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum):
+    implements(_ufunc.outer)(partial(_of_each_pair, _ufunc))
 
 
 def with_new_axis(e: Emitter, array: ArrayLike, axis: int) -> ArrayLike:

@@ -10,7 +10,7 @@ import numpy as np
 from lanewise.frontend import operators, reshaping
 from lanewise.frontend.allocation import new_array
 from lanewise.frontend.array_operators import ufunc_call
-from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement
+from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, dense_size
 from lanewise.frontend.builtins.arguments import (
     array_argument,
     axes_argument,
@@ -21,7 +21,7 @@ from lanewise.frontend.builtins.arguments import (
     number_kind_of,
 )
 from lanewise.frontend.builtins.table import implements
-from lanewise.frontend.elementwise import Computed, copied, joint_versions, mapped, versions
+from lanewise.frontend.elementwise import Computed, can_collapse, copied, joint_versions, mapped, versions
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.integers import ONE, ZERO
 from lanewise.frontend.joins import either_way
@@ -44,7 +44,7 @@ def reduced(
     axes = axes_argument(e, axis, rank)
     kept = [k for k in range(rank) if k not in axes]
     keeps_axes = flag(e, keepdims, "keepdims")
-    source = array.transposed([*kept, *sorted(axes)]) if kept else _in_fewest_axes(e, array, any_order)
+    source = array.transposed([*kept, *sorted(axes)]) if kept else array
     # Along an outer axis NumPy too adds in order, and then it is the loop over the results that vectorizes.
     fastest = 0 if array.layout == "F" else rank - 1
     category = element.kind.category if isinstance(element.kind, ScalarKind) else "i"
@@ -59,6 +59,7 @@ def reduced(
 
             add_up = complex_math.sum_by_parts
         routine = Known(in_order if is_outer or category not in "fc" else add_up)
+        version = version if kept else _in_fewest_axes(e, version, any_order)
         if not kept and not keeps_axes:
             return whole(version, routine)
         each = Computed(e, element, version.shape[: len(kept)], lambda at, _: whole(part(e, version, at), routine))
@@ -71,6 +72,8 @@ def reduced(
 
 
 def _in_fewest_axes(e: Emitter, array: ArrayLike, any_order: bool) -> ArrayLike:
+    if any_order and can_collapse(array):
+        return array.collapsed(e, dense_size(e, array.shape))
     if any_order and array.layout == "F":
         array = array.transposed(range(len(array.shape))[::-1])
     if not array.shape or (isinstance(array, Array) and array.layout == "C"):

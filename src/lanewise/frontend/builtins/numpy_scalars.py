@@ -41,11 +41,15 @@ for _kind in NUMPY_KINDS:
 
 @implements(np.ufunc)
 def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value, out: Value = NONE) -> Value:
+    if ufunc.nout == 2 and (len(operands) != ufunc.nin or out is not NONE):
+        raise e.error(f"np.{ufunc.__name__}() takes {ufunc.nin} operands")
+    if ufunc in (np.modf, np.frexp):
+        return Tuple([mapped(e, partial(_split, e, ufunc, position), operands) for position in range(2)])
     if ufunc is not np.divmod and not ufuncs.is_supported(ufunc):
         raise e.error(f"the ufunc {ufunc.__name__} isn't supported in a kernel", fix="write it as a Python function")
     if len(operands) == ufunc.nin + 1 and out is NONE:
         operands, out = operands[:-1], operands[-1]
-    if len(operands) != ufunc.nin or (ufunc is np.divmod and out is not NONE):
+    if len(operands) != ufunc.nin:
         raise e.error(f"np.{ufunc.__name__}() takes {ufunc.nin} operands")
     if ufunc is np.divmod:
         return Tuple([_ufunc(e, each, *operands) for each in (np.floor_divide, np.remainder)])
@@ -53,6 +57,17 @@ def _ufunc(e: Emitter, ufunc: np.ufunc, *operands: Value, out: Value = NONE) -> 
         # For this exponent the ufunc, unlike `**` on numbers, takes a plain square root.
         return _into(e, out, _ufunc(e, np.sqrt, _ufunc(e, np.multiply, operands[0], constant(operands[1].kind.cls(1)))))
     return _into(e, out, ufunc_call(e, ufunc, *operands))
+
+
+def _split(e: Emitter, ufunc: np.ufunc, position: int, value: Value) -> Value:
+    """One of the two results of np.modf or np.frexp."""
+    kinds = ufuncs.loop_kinds(e, ufunc, (as_numpy(e, number(e, value)).kind,))
+    if kinds is None:
+        raise e.error(f"np.{ufunc.__name__}() isn't supported for {value.describe()}")
+    x = convert(e, number(e, value), kinds[0])
+    if ufunc is np.frexp:
+        return convert(e, floats.split_exponent(e, x)[position], kinds[1 + position])
+    return floats.applied(e, ops.FTRUNC, x) if position else floats.fractional_part(e, x)
 
 
 implements(np.fix)(lambda e, x: _ufunc(e, np.trunc, x))
