@@ -100,9 +100,10 @@ class _ArrayMaker(Glue):
         self.move_to(differs)
 
     def _spans_data(self, candidate: Value) -> Value:
-        """Whether the result starts between an array's lowest and highest elements."""
+        """Whether the result starts between an array's lowest and highest bytes: it may be part of an item."""
         start = self.get(I64, candidate, cpython.ARRAY_DATA)
-        bounds = self.spill([start, start])
+        item_size = self.get(I64, self.get(PTR, candidate, cpython.ARRAY_DTYPE), cpython.DTYPE_ITEM_SIZE)
+        bounds = self.spill([start, self.op(ops.ADD, start, self.op(ops.SUB, item_size, 1))])
         with self.counting(self._rank_of(candidate)) as axis:
             extent, stride = self._axis_of(candidate, axis)
             with self.when(self.test("eq", extent, 0)):  # leaves no room between the bounds
