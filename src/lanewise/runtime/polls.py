@@ -100,8 +100,9 @@ def _watch_row(module: Module, row: Loop, test: ExitTest, trip_cost: float) -> N
     start, step, loop = test.induction.start, test.induction.constant_step or 1, row
     while loop.parent and not loop.parent.defines(start) and not loop.parent.defines(test.bound):
         loop = loop.parent
-    if loop is row and row.parent and (row.parent.parent or trip_cost == inf or len(row.exits()) > 1):
-        return  # the test would be a noticeable part of a short row, or the row may end early
+    is_surely_long = trip_cost < inf and test.induction.constant_step and len(row.exits()) == 1  # if its span is
+    if loop is row and row.parent and (row.parent.parent or not is_surely_long):
+        return  # the test, or a needless poll, would be a noticeable part of a short row
     entry = split_edges([block for block in loop.header.predecessors if block not in loop.blocks], loop.header, "row")
     entry.terminator.erase()
     code = Glue.inside_of(module, entry, None)
