@@ -264,6 +264,14 @@ def position_of_least(a):
     return position
 
 
+def position_of_greatest_integer(a):
+    greatest, position = 0, -1
+    for i in lw.prange(len(a)):
+        if int(100 * a[i]) >= greatest:
+            greatest, position = int(100 * a[i]), i
+    return position
+
+
 def count_in_an_element(a):
     counts = np.zeros(1)
     for i in lw.prange(len(a)):
@@ -359,7 +367,16 @@ def test_updates_that_cannot_meet_stay_parallel():
 
 @pytest.mark.parametrize(
     "function",
-    [position_of_least, count_in_an_element, histogram, scattered_window, both_of_a_pair, array_sum, rounded_sum],
+    [
+        position_of_least,
+        position_of_greatest_integer,
+        count_in_an_element,
+        histogram,
+        scattered_window,
+        both_of_a_pair,
+        array_sum,
+        rounded_sum,
+    ],
 )
 def test_a_doubtful_loop_runs_in_order_and_says_so(function):
     a, kernel = np.random.default_rng(3).random(20_000), lw.jit(function)

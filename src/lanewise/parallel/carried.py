@@ -19,7 +19,8 @@ from lanewise.ir.values import FALSE, TRUE, Value, const_float, const_int, zero
 from lanewise.parallel.obstacles import Serial, dependence
 from lanewise.vectorizer.refusal import quoted
 
-_IDEMPOTENT = (ops.AND, ops.OR, ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.MINIMUM, ops.MAXIMUM)
+_EXTREMES = (ops.SMIN, ops.SMAX, ops.UMIN, ops.UMAX, ops.MINIMUM, ops.MAXIMUM)
+_IDEMPOTENT = (ops.AND, ops.OR, *_EXTREMES)
 _IDENTITIES = {ops.ADD: 0, ops.XOR: 0, ops.MUL: 1}
 _INVERSES = {ops.SUB: ops.ADD, ops.FSUB: ops.FADD, ops.FDIV: ops.FMUL}
 _ROUNDING = (ops.FADD, ops.FMUL)
@@ -152,9 +153,10 @@ def classify(phi: Instr, latch: Block, inside: Container[Block], origin: Locatio
         families = {_family(update, members) for update in updates}
         if len(families) == 1 and (op := families.pop()):
             return Reduction(phi, chain, op)
-    if not updates and all(user.op in (ops.ICMP, ops.FCMP, ops.BRANCH, ops.SELECT) for user in others):
+    only_picks = all(update.op in _EXTREMES for update in updates)
+    if only_picks and others and all(user.op in (ops.ICMP, ops.FCMP, ops.BRANCH, ops.SELECT) for user in others):
         tests = {_replacement_test(select, members) for select in overwrites}
-        test = tests.pop() if is_fed_back and len(tests) == 1 else None
+        test = tests.pop() if is_fed_back and len(tests) == 1 and not updates else None
         if test is None or len(others) != len(overwrites) * (1 + test.keeps_nan):
             raise Serial(f"each iteration tests {name}; of such updates, only `m = min(m, x)` and `max` can be split")
         return Extreme(phi, chain, test)
