@@ -250,3 +250,14 @@ def adler32(data):
         a = (a + np.int64(byte)) % 65521
         b = (b + a) % 65521
     return (b << 16) | a
+
+
+@CASES.add("statistics", lambda r, n: (doubles(r, n // 4), doubles(r, 5), r.random(5) + 0.5), CLOSE)
+def mixture_likelihood(x, means, spreads):
+    total = 0.0
+    for i in range(len(x)):
+        density = 0.0
+        for k in range(len(means)):
+            density += math.exp(-0.5 * ((x[i] - means[k]) / spreads[k]) ** 2) / spreads[k]
+        total += math.log(density)
+    return total

@@ -613,3 +613,12 @@ def sums_a_sliding_slice(x, before, after, out):
         for value in x[i - before : i + after]:
             total += value
         out[i] = total
+
+
+@shape(lambda d, n: (d.ints(n % 70, 5 + n % 29), d.ints(n % 70)), "when its inner loop makes under")
+def sums_rows_that_may_be_short(x, out):
+    for i in range(len(x)):
+        total = np.int32(0)
+        for j in range(x.shape[1]):
+            total += x[i, j] // 3
+        out[i] = total

@@ -14,6 +14,7 @@ from lanewise.transforms.simplifycfg import simplify_cfg
 from lanewise.vectorizer.description import describe, why_no_gain
 from lanewise.vectorizer.estimates import FEW_TRIPS, USUAL_TRIPS, ScalarCost, expected_trips, may_stop_at_once
 from lanewise.vectorizer.execute import execute
+from lanewise.vectorizer.lanes import Width
 from lanewise.vectorizer.nest import Facts, Nest
 from lanewise.vectorizer.plan import Plan, make_plan
 from lanewise.vectorizer.recipes.serial import Serial
@@ -59,7 +60,19 @@ class _Decision:
         self.stages: list[Stage] = []
         self.costs: dict[tuple[int, int], float] = {}  # by lanes and parts
         self.is_jam = False
+        self.short_rows = 0  # if the plan is only for inner loops of fewer trips than this
         self.reason = ""
+
+    def cost_of(self, trips: float) -> float:
+        """Cycles for the whole loop, if it makes only a few trips."""
+        if not self.plan:
+            return trips * self.scalar
+        width = self.stages[-1].width
+        chunks, rest = divmod(trips, width.trips)
+        if rest and width.is_masked:
+            chunks, rest = chunks + 1, 0
+        vector = chunks * width.trips * self.plan.cost(width) + self.plan.finishing_cost(width) + STRETCH_COST
+        return min(trips * self.scalar, vector + rest * self.scalar)
 
     def expect_few_trips(self) -> None:
         """A plan is then kept for the times that the loop goes on: it starts once those trips are behind."""
@@ -124,11 +137,27 @@ def _decide(facts: Facts, loop: Loop, options: Options, decisions: dict[Loop, _D
     elif width and (is_forced or (vector < to_beat and whole < decision.cost)):
         decision.plan, decision.stages = plan, stages_for(plan, width, as_written)[: 1 if lanes else None]
         decision.cost, decision.gain = whole, scalar / vector
+    elif inner and not lanes and (short := _for_short_rows(plan, widths, decisions)):
+        decision.plan, decision.stages = plan, stages_for(plan, short[0], as_written)[:1]
+        decision.short_rows = short[1]
     else:
         decision.reason = (
             "its inner loop is vectorized instead, which costs less" if inner else why_no_gain(plan, width)
         )
     return decision
+
+
+def _for_short_rows(plan: Plan, widths: list[Width], decisions: dict[Loop, _Decision]) -> tuple[Width, int] | None:
+    """The library's own loops, which have no origin, deal with short rows themselves."""
+    tree = plan.nest.tree
+    if any(nested.children or not nested.header.origin for nested in tree.loop.children):
+        return None
+    from lanewise.vectorizer.short_rows import plan_for_short_rows
+
+    around = ScalarCost(tree, lambda nested: 0.0).work
+    return plan_for_short_rows(
+        plan, widths, lambda trips: around + sum(decisions[nested].cost_of(trips) for nested in tree.loop.children)
+    )
 
 
 def _with_costs(verdict: Verdict, decision: _Decision) -> Verdict:
@@ -145,7 +174,7 @@ def _height(loop: Loop) -> int:
 
 def _carry_out(loop: Loop, decisions: dict[Loop, _Decision]) -> Verdict:
     decision, origin, outer = decisions[loop], loop.header.origin, loop.parent
-    while outer and not decisions[outer].plan:
+    while outer and (not decisions[outer].plan or decisions[outer].short_rows):
         outer = outer.parent
     if outer and decisions[outer].is_jam:
         decision.stages = decision.stages[-1:]  # for the few trips that the jammed loop leaves over
@@ -163,4 +192,5 @@ def _carry_out(loop: Loop, decisions: dict[Loop, _Decision]) -> Verdict:
         mark_vectorized(header)
     if decision.is_jam:
         return Verdict(origin, False, 1, f"{width.parts} trips at a time share each vector that the inner loops load")
-    return Verdict(origin, width.lanes > 1, width.lanes, describe(decision.plan, decision.stages))
+    proviso = f"when its inner loop makes under {decision.short_rows} trips; " if decision.short_rows else ""
+    return Verdict(origin, width.lanes > 1, width.lanes, proviso + describe(decision.plan, decision.stages))

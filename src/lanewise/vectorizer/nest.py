@@ -103,6 +103,7 @@ class Nest:
         self.scopes: dict[Step, Scope] = {}  # of each load and store
         self.inductions: dict[Step, Polynomial] = {}  # the outermost loop's
         self.trip_counters: dict[Repeat, Atom] = {}  # the number of a nested loop's trip, from 0
+        self.last_trips: dict[Atom, Polynomial] = {}  # the most that such a number can be, if that is known
 
     @property
     def steps(self) -> list[Step]:

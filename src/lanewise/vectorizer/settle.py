@@ -192,7 +192,8 @@ class _Settler:
             if isinstance(condition, Step) and condition.attr[0] == "u":  # it must be the same as the signed test
                 needed += [self.forms.of(operand).value for operand in condition.operands]
             if self.stretch.require(needed[1:], scope):
-                return scope._replace(bounds={**scope.bounds, trip: (constant(0), quotient(room, -step))})
+                last = self.nest.last_trips[trip] = quotient(room, -step)
+                return scope._replace(bounds={**scope.bounds, trip: (constant(0), last)})
         return scope
 
     # Checks

@@ -56,8 +56,10 @@ def _candidates(plan: Plan, lanes: int, parts: int) -> Iterator[Width]:
     types = [value.type for value in values if value.type.bits >= 8 and plan.nest.shapes.varies(value)] or [I32]
     narrowest, widest = min(types, key=_bits), max(types, key=_bits)
     overlaps = any(recipe.gains_from_overlap for recipe in recipes)
+    # A row's tail takes one masked vector at a time, which costs more than interleaving saves on the rest.
+    is_plain_row = plan.nest.tree.loop.parent and target.unit.has_mask_registers and not (overlaps or plan.recurrences)
     for power in range(0 if overlaps or parts else 1, (target.vector_bits // narrowest.bits).bit_length() or 1):
-        for count in [parts] if parts else (1, 2, 4):
+        for count in [parts or 1] if parts or is_plain_row else (1, 2, 4):
             is_small = count == 1 or len(recipes) * count <= _LARGEST_BODY
             if parts or (is_small and count * target.registers_for(widest, 1 << power) <= _MOST_REGISTERS):
                 yield Width(target, 1 << power, count)
