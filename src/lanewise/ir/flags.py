@@ -24,7 +24,21 @@ POISONING = NUW | NSW | EXACT | DISJOINT | NNEG | SAMESIGN | INBOUNDS | NUSW | N
 
 # LLVM's words, in the order that it prints them.
 WORDS = {
-    "volatile": VOLATILE, "inbounds": INBOUNDS, "nusw": NUSW, "nuw": NUW, "nsw": NSW, "exact": EXACT,
-    "disjoint": DISJOINT, "nneg": NNEG, "samesign": SAMESIGN, "fast": FAST, "reassoc": REASSOC, "nnan": NNAN,
-    "ninf": NINF, "nsz": NSZ, "arcp": ARCP, "contract": CONTRACT, "afn": AFN,
+    "volatile": VOLATILE,
+    "inbounds": INBOUNDS,
+    "nusw": NUSW,
+    "nuw": NUW,
+    "nsw": NSW,
+    "exact": EXACT,
+    "disjoint": DISJOINT,
+    "nneg": NNEG,
+    "samesign": SAMESIGN,
+    "fast": FAST,
+    "reassoc": REASSOC,
+    "nnan": NNAN,
+    "ninf": NINF,
+    "nsz": NSZ,
+    "arcp": ARCP,
+    "contract": CONTRACT,
+    "afn": AFN,
 }
