@@ -57,6 +57,7 @@ OF_VECTORS += (
 )
 OF_MATRICES += (
     *("a.sum(n % 5 - 2)", "np.argsort(a, 0, 'stable')", "np.trace(a, 1)", "np.linalg.norm(a, np.inf)", "np.cov(a)"),
+    *("a.sum(0, where=a > 0, initial=2)", "np.max(a, 1, where=a < 2, initial=1)"),
     *("np.stack((a, a * 2)) @ a.T", "np.fill_diagonal(a, a[0] * 2)", "np.average(a, 0, a[:, 0] * 0 + 2)"),
 )
 FROM_A_LENGTH = (

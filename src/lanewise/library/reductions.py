@@ -100,9 +100,9 @@ def variance(a: Array, number: type, add_up: Callable[[Array, type], Number], dd
     return number(add_up(np.square(deviations), number) / np.maximum(a.size - ddof, 0))
 
 
-def extreme(a: Array, pick: Callable[[Number, Number], Number]) -> Number:
+def extreme(a: Array, pick: Callable[[Number, Number], Number], initial: Number = None) -> Number:
     """`pick` is Python's min or max, which vectorize where NumPy's don't. They skip a NaN, so it is looked for too."""
-    start = (_first(a), np.False_)
+    start = (_first(a), np.False_) if initial is None else (initial, initial != initial)
     best, has_nan = fold(lambda state, x: (pick(state[0], x), state[1] | (x != x)), start, a)
     return best * np.nan if isinstance(best, np.floating) and has_nan else best
 

@@ -11,6 +11,7 @@ from lanewise.frontend import operators, reshaping
 from lanewise.frontend.allocation import new_array
 from lanewise.frontend.array_operators import ufunc_call
 from lanewise.frontend.arrays import Array, ArrayLike, Axis, Element, NumberElement, dense_size
+from lanewise.frontend.assignment import fitted
 from lanewise.frontend.builtins.arguments import (
     array_argument,
     axes_argument,
@@ -101,19 +102,42 @@ def float_accumulator(e: Emitter, array: ArrayLike, dtype: Value = NONE) -> Scal
     return kind if kind.category in "fc" else FLOAT64
 
 
+def _only(e: Emitter, array: ArrayLike, where: Value, otherwise: Scalar) -> ArrayLike:
+    """What a reduction's `where=` leaves of an array."""
+    if where is NONE:
+        return array
+    mask = array_argument(e, where)
+    if mask.element.kind is not BOOL_ or len(mask.shape) > len(array.shape):
+        raise e.error(f"`where` must be a mask for {array.describe()}, not {mask.describe()}")
+    arguments: list[Value] = [fitted(e, mask, array.shape), array, convert(e, otherwise, number_kind_of(e, array))]
+    return array_argument(e, e.invoke(Known(np.where), arguments, {}))
+
+
 @function_and_method("sum")
-def _sum(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
-    array = array_argument(e, a)
-    if isinstance(array.element.kind, FixedKind) and dtype is NONE:
+def _sum(
+    e: Emitter,
+    a: Value,
+    axis: Value = NONE,
+    dtype: Value = NONE,
+    *,
+    keepdims: Value = NONE,
+    initial: Value = NONE,
+    where: Value = NONE,
+) -> Value:
+    array = _only(e, array_argument(e, a), where, ZERO)
+    if isinstance(array.element.kind, FixedKind) and dtype is initial is NONE:
         return e.attribute(array, "sum").call(e, [axis], {"keepdims": keepdims})
     kind = _accumulator(e, array, dtype)
     element = NumberElement(kind)
-    return reduced(e, array, axis, keepdims, element, lambda x, add_up: e.invoke(add_up, [x, Known(kind.cls)], {}))
+    total = reduced(e, array, axis, keepdims, element, lambda x, add_up: e.invoke(add_up, [x, Known(kind.cls)], {}))
+    return total if initial is NONE else ufunc_call(e, np.add, convert(e, number(e, initial), kind), total)
 
 
 @function_and_method("prod")
-def _prod(e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE) -> Value:
-    array = array_argument(e, a)
+def _prod(
+    e: Emitter, a: Value, axis: Value = NONE, dtype: Value = NONE, *, keepdims: Value = NONE, where: Value = NONE
+) -> Value:
+    array = _only(e, array_argument(e, a), where, ONE)
     kind = _accumulator(e, array, dtype)
     element = NumberElement(kind)
     return reduced(e, array, axis, keepdims, element, lambda x, _: e.inline(reductions.product, x, Known(kind.cls)))
@@ -158,6 +182,27 @@ def _extreme(
     return reduced(e, array, axis, keepdims, array.element, lambda x, _: e.inline(routine, x, Known(pick)))
 
 
+def _extreme_from(
+    pick: Routine,
+    e: Emitter,
+    a: Value,
+    axis: Value = NONE,
+    *,
+    keepdims: Value = NONE,
+    initial: Value = NONE,
+    where: Value = NONE,
+) -> Value:
+    if initial is NONE and where is not NONE:
+        raise e.error(f"{pick.__name__}() with `where` needs `initial` too")
+    if initial is NONE:
+        return _extreme(reductions.extreme, pick, e, a, axis, keepdims=keepdims)
+    start = convert(e, number(e, initial), number_kind_of(e, array_argument(e, a)))
+    array = _only(e, array_argument(e, a), where, start)
+    return reduced(
+        e, array, axis, keepdims, array.element, lambda x, _: e.inline(reductions.extreme, x, Known(pick), start)
+    )
+
+
 def _position(better: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, *, keepdims: Value = NONE) -> Value:
     def whole(x: ArrayLike, _: Known) -> Value:
         return e.inline(reductions.position_of_extreme, x, Known(better))
@@ -166,8 +211,8 @@ def _position(better: np.ufunc, e: Emitter, a: Value, axis: Value = NONE, *, kee
     return reduced(e, array, axis, keepdims, NumberElement(INT64), whole, any_order=False)
 
 
-function_and_method("min", "amin")(partial(_extreme, reductions.extreme, min))
-function_and_method("max", "amax")(partial(_extreme, reductions.extreme, max))
+function_and_method("min", "amin")(partial(_extreme_from, min))
+function_and_method("max", "amax")(partial(_extreme_from, max))
 function_and_method("nanmin")(partial(_extreme, reductions.nan_extreme, min))
 function_and_method("nanmax")(partial(_extreme, reductions.nan_extreme, max))
 function_and_method("argmin")(partial(_position, np.less))
