@@ -53,6 +53,8 @@ OF_ANY_RANK += (
 )
 OF_VECTORS += (
     *("np.correlate(a[:4], a, 'same')", "np.meshgrid(a, a[1:])", "np.polyval((1, 2.5), a)", "np.diag(a, n % 3 - 1)"),
+    "np.lib.stride_tricks.sliding_window_view(a, 3).max(1), np.round(a, 1, np.empty_like(a))",
+    "np.lib.stride_tricks.as_strided(a, (n // 2, 2), (2 * a.strides[0], a.strides[0])) * 2",
     "np.interp(np.sort(a), (-1, 0, 2.0), (1, 5, 2), left=7)",
 )
 OF_MATRICES += (

@@ -82,8 +82,8 @@ def _into(e: Emitter, out: Value, result: Value) -> Value:
 
 
 @function_and_method("round", "around")
-def _round(e: Emitter, a: Value, decimals: Value = ZERO) -> Value:
-    return mapped(e, lambda x: _round_number(e, x, decimals), [a])
+def _round(e: Emitter, a: Value, decimals: Value = ZERO, out: Value = NONE) -> Value:
+    return _into(e, out, mapped(e, lambda x: _round_number(e, x, decimals), [a]))
 
 
 def _round_number(e: Emitter, a: Value, decimals: Value) -> Value:

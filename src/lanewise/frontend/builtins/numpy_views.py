@@ -87,6 +87,34 @@ def diagonal(e: Emitter, a: Value, offset: Value = ZERO) -> Array:
     return _read_only(e, corner, [least(e, *corner.shape)], [integers.wrapping(e, ops.ADD, *corner.strides(e))])
 
 
+@implements(np.lib.stride_tricks.sliding_window_view)
+def _windows(e: Emitter, x: Value, window_shape: Value, axis: Value = NONE) -> Array:
+    array = array_argument(e, x).in_memory(e)
+    shape, strides, lengths = array.shape, array.strides(e), checked_shape(e, window_shape)
+    axes = axes_argument(e, axis, len(shape))
+    if len(axes) != len(lengths):
+        raise e.error(f"a window of {len(lengths)} dimensions can't slide along {len(axes)} axes")
+    for k, length in zip(axes, lengths, strict=True):
+        e.require(
+            compared(e, "le", length, shape[k]), ValueError, "window shape cannot be larger than input array shape"
+        )
+        shape[k] = integers.bounded(integers.plus(e, minus(e, shape[k], length), constant(1)), 1, shape[k].high)
+    return _read_only(e, array, [*shape, *lengths], [*strides, *(strides[k] for k in axes)])
+
+
+@implements(np.lib.stride_tricks.as_strided)
+def _as_strided(e: Emitter, x: Value, shape: Value, strides: Value) -> Array:
+    """NumPy doesn't check that the view stays within the array's memory, and neither does this."""
+    array, extents = array_argument(e, x).in_memory(e), checked_shape(e, shape)
+    if not isinstance(strides, Tuple) or len(strides.items) != len(extents):
+        raise e.error("as_strided() needs a tuple with a stride for each axis")
+    steps = [convert(e, integer(e, each, "a stride"), INT) for each in strides.items]
+    old = array.memory
+    return Array(
+        array.element, Memory(array.first_address(e), extents, steps, "strided", old.owner, old.writable, False)
+    )
+
+
 def _read_only(e: Emitter, array: Array, shape: list[Scalar], strides: list[Scalar]) -> Array:
     memory = Memory(array.first_address(e), shape, strides, "strided", array.memory.owner, ir.FALSE, disjoint=False)
     return Array(array.element, memory)
