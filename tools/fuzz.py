@@ -59,13 +59,17 @@ def as_file(data):
     return path
 
 
-def llvm_objection(text):
-    try:
-        with llvmlite.binding.create_context() as context, llvmlite.binding.parse_assembly(text, context) as module:
-            module.verify()
-    except RuntimeError as error:
-        return str(error)
-    return None
+def llvm_takes(data):
+    """Asked in a child process, since LLVM aborts on some of what it doesn't take."""
+    if (child := os.fork()) == 0:
+        signal.signal(signal.SIGABRT, signal.SIG_DFL)
+        os.close(2)
+        try:
+            llvmlite.binding.parse_assembly(data.decode(errors="replace")).verify()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(child, 0)[1] == 0
 
 
 def read_llvm(data):
@@ -80,10 +84,8 @@ def read_llvm(data):
         if function.blocks:
             block_frequency_report(function)
     Pipeline("default<O2>", settings).run(module)
-    output = print_module(module)
-    # LLVM aborts on a broken module that has debug information.
-    if data.isascii() and b"\0" not in data and b"Debug Info" not in data and not llvm_objection(data.decode()):
-        assert not (objection := llvm_objection(output)), objection
+    output = print_module(module).encode(errors="surrogateescape")
+    assert llvm_takes(output) or b"\0" in data or not llvm_takes(data)
 
 
 def read_profile(data):
