@@ -1,6 +1,7 @@
 """Dataclass instances as state: a kernel leaves in them what the undecorated function does."""
 
 import copy
+import enum
 import gc
 import sys
 import weakref
@@ -392,3 +393,42 @@ def test_refusals(function, arguments, phrase):
     error = refusal(function, *arguments)
     assert phrase in error.cause
     assert error.filename == __file__
+
+
+class Phase(enum.IntEnum):
+    IDLE = 0
+    ARMED = 1
+    DONE = 5
+
+
+@dataclass
+class Trigger:
+    phase: Phase = Phase.IDLE
+    count: int = 0
+
+    def run(self, x):
+        for value in x:
+            if self.phase is Phase.IDLE:
+                self.phase = Phase.ARMED if value > 6 else Phase.IDLE
+            elif self.phase == Phase.ARMED:
+                self.count += self.phase.value
+                self.phase = Phase(5 * int(value < 2) + int(value >= 2))
+
+
+def test_a_field_keeps_members_of_an_enum():
+    def choose(trigger, value):
+        trigger.phase = Phase(value)
+
+    kernel, trigger = lw.jit(Trigger.run), Trigger()
+    for expected in (Phase.ARMED, Phase.DONE, Phase.DONE):
+        kernel(trigger, RAMP)
+        assert trigger.phase is expected
+    agrees(kernel, Trigger(), RAMP)
+    with pytest.raises(ValueError, match="2 is not a valid Phase"):
+        lw.jit(choose)(trigger, 2)
+
+
+def test_an_exported_field_holds_a_member_as_its_value(tmp_path):
+    _, header, _ = lw.jit(Trigger.run).export(tmp_path, Trigger(Phase.ARMED), RAMP, target="c")
+    assert "int64_t phase;" in header.read_text()
+    assert ".phase = 1" in header.read_text()

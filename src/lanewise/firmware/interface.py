@@ -25,7 +25,17 @@ from lanewise.ir.builder import Builder, i64
 from lanewise.ir.instructions import Location
 from lanewise.ir.types import I1, I8, PTR, integer
 from lanewise.ir.values import Argument, ConstInt, Value, zero
-from lanewise.numeric.kinds import EXTENT_LIMIT, ArrayKind, FixedKind, Kind, RecordKind, ScalarKind, TupleKind
+from lanewise.numeric.kinds import (
+    EXTENT_LIMIT,
+    INT,
+    ArrayKind,
+    FixedKind,
+    Kind,
+    MemberKind,
+    RecordKind,
+    ScalarKind,
+    TupleKind,
+)
 
 # With a 32-bit `size_t`, arrays must be shorter than this, so that sums of indices fit in a register too.
 SHORT_EXTENT_LIMIT = 1 << 28
@@ -160,6 +170,7 @@ class Interface:
         if isinstance(kind, RecordKind):
             members = self._fields(f"{prefix}{name}.", kind, value, path)
             return [Struct(name, members)] if members else []
+        kind = INT if isinstance(kind, MemberKind) else kind
         if not isinstance(kind, ArrayKind | ScalarKind | FixedKind):
             return []
         datum = (

@@ -29,20 +29,6 @@ class NeededAsConstant(Exception):
         self.path = path
 
 
-class _Member(Scalar):
-    """A member of an IntEnum, which counts as its value."""
-
-    __slots__ = ("member",)
-
-    def __init__(self, member: int) -> None:
-        plain = constant(int(member))
-        super().__init__(plain.kind, plain.ir, plain.low, plain.high)
-        self.constant, self.member = plain.constant, member
-
-    def attribute(self, e: Emitter, name: str) -> Value | None:
-        return e.lift(getattr(self.member, name)) if name in ("name", "value") else None
-
-
 class Captures:
     __slots__ = ("_passed", "_signature", "_values", "_variable", "records")
 
@@ -75,7 +61,9 @@ class Captures:
         if is_number(value):
             return constant(value)
         if isinstance(value, int) and hasattr(value, "_value_"):  # a member of an IntEnum
-            return _Member(value)
+            from lanewise.frontend.members import Member
+
+            return Member(type(value), constant(int(value)))
         if value is None:
             return NONE
         if type(value) is tuple or (isinstance(value, tuple) and hasattr(value, "_fields")):

@@ -8,6 +8,7 @@ call, that in which all of its values meet, so a kernel is translated again unti
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
+from enum import Enum
 from typing import cast
 
 from lanewise.frontend import slots
@@ -16,6 +17,7 @@ from lanewise.frontend.emitter import Emitter, TranslateAgain
 from lanewise.frontend.fixed_complex import ComplexValue
 from lanewise.frontend.fixed_values import FixedValue
 from lanewise.frontend.joins import Partial, form_of, meet
+from lanewise.frontend.members import MemberForm
 from lanewise.frontend.scalars import Scalar
 from lanewise.frontend.translation import Cell
 from lanewise.frontend.tuples import Tuple
@@ -24,7 +26,17 @@ from lanewise.ir import values as ir
 from lanewise.ir.annotations import ARRAY_CELL, CELL
 from lanewise.ir.instructions import Block, Function
 from lanewise.ir.types import I8, PTR, Type
-from lanewise.numeric.kinds import INT, NONE, UNSIGNED_INT, ArrayKind, FixedKind, Kind, OptionalKind, TupleKind
+from lanewise.numeric.kinds import (
+    INT,
+    NONE,
+    UNSIGNED_INT,
+    ArrayKind,
+    FixedKind,
+    Kind,
+    MemberKind,
+    OptionalKind,
+    TupleKind,
+)
 
 
 class Cells:
@@ -56,7 +68,7 @@ class Cells:
         filled = ir.Argument(PTR, "cells.filled", noalias=True)
         e.store(ir.const_int(I8, 1), filled, 1)
         self.function.arguments[-1:-1] = [*(field.cell for field, _ in held), filled]
-        return [Cell(field.number, field.label, form.kind(e), field.cell) for field, form in held]
+        return [Cell(field.number, field.label, _kind(e, form), field.cell) for field, form in held]
 
 
 class Field:
@@ -90,6 +102,8 @@ class Field:
         if value is self.first and known is None and not _is_number(value):
             return  # `+=` on an array, which has worked in place
         if not any(test(self.first) and test(value) for test in (_is_number, lambda x: isinstance(x, ArrayLike))):
+            if isinstance(value, Known) and isinstance(value.value, Enum):
+                raise self._mismatch(e, value, f"derive {value.describe()} from enum.IntEnum")
             raise self._mismatch(e, value, "a kernel can only replace a number, a tuple of numbers, or an array")
         form = self._holding(e, known or _cell_form(e, self.first), value)
         if known is None or form != known:
@@ -119,6 +133,10 @@ class Field:
 
     def _mismatch(self, e: Emitter, value: Value, fix: str) -> Exception:
         return e.error(f"`.{self.label}` holds {self.first.describe()}, and can't be given {value.describe()}", fix)
+
+
+def _kind(e: Emitter, form: Form) -> Kind:
+    return MemberKind(form.cls) if isinstance(form, MemberForm) else form.kind(e)
 
 
 def _is_number(value: Value) -> bool:

@@ -134,6 +134,10 @@ def identical(e: Emitter, left: Value, right: Value) -> ir.Value:
             return truth_constant(isinstance(first, Known) and first.value is second.value)
     if isinstance(left, Scalar) and isinstance(right, Scalar) and BOOL in (left.kind, right.kind):
         return integers.compared(e, "eq", left, right) if left.kind is right.kind else ir.FALSE
+    from lanewise.frontend.members import Member
+
+    if isinstance(left, Member) and isinstance(right, Member):
+        return integers.compared(e, "eq", left, right) if left.cls is right.cls else ir.FALSE
     raise e.error("in a kernel, `is` only compares with None, True, False, a type or a function", fix="use ==")
 
 

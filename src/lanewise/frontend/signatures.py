@@ -27,6 +27,7 @@ from lanewise.numeric.kinds import (
     FixedKind,
     Kind,
     ListKind,
+    MemberKind,
     RecordKind,
     ScalarKind,
     TupleKind,
@@ -124,6 +125,10 @@ class Signature:
             from lanewise.frontend import fixed
 
             return fixed.form_of(kind).unpack(e, iter([self._argument(integer(kind.bits), name)]))
+        if isinstance(kind, MemberKind):
+            from lanewise.frontend.members import Member
+
+            return Member(kind.cls, Scalar(INT, self._argument(I64, name)))
         assert isinstance(kind, ConstantKind)
         return e.lift(kind.value, path)
 

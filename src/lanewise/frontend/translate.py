@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Hashable, Sequence
+from enum import IntEnum
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -171,6 +172,10 @@ class Translator(Emitter):
         target = callee.value
         if isinstance(target, type) and issubclass(target, tuple) and hasattr(target, "_fields"):
             return calls.named_tuple(self, target, arguments, keywords)
+        if isinstance(target, type) and issubclass(target, IntEnum):
+            from lanewise.frontend.members import member_with
+
+            return Method(target.__name__, member_with, target).call(self, arguments, keywords)
         definition = getattr(target, "definition", None)
         function = definition.function if isinstance(definition, Definition) else target
         package = str(getattr(target, "__module__", "")).partition(".")[0]

@@ -196,6 +196,15 @@ class OptionalKind(Kind):
         return f"{self.present!r} or None"
 
 
+class MemberKind(Kind):
+    """Any member of an IntEnum, in a field that a kernel assigns. It is held as an int."""
+
+    __slots__ = ("cls",)
+
+    def __init__(self, cls: type) -> None:
+        self.cls = cls
+
+
 class ConstantKind(Kind):
     """A value that is part of the specialization: None, a string, a dtype, a format, a function."""
 
@@ -284,7 +293,10 @@ def kind_of(value: object) -> Kind:
 
         return record_kind(value)
     fix = "pass numbers, arrays, dataclass instances or tuples of them"
-    fix = "pass np.asarray(...) of it" if isinstance(value, list | range) else fix
+    if isinstance(value, bytes | bytearray):
+        fix = "pass np.frombuffer(..., np.uint8) of it"
+    elif isinstance(value, range) or hasattr(value, "__array__"):
+        fix = "pass np.asarray(...) of it"
     raise CompileError(f"a kernel can't take a value of type {type(value).__name__}", fix=fix)
 
 

@@ -20,7 +20,7 @@ def result_words(kind: Kind) -> int:
         return words_for(kind.bits)
     if isinstance(kind, ArrayKind):
         return 1 + 2 * kind.ndim
-    if isinstance(kind, ListKind):
+    if isinstance(kind, ListKind | kinds.MemberKind):
         return 1
     if isinstance(kind, TupleKind):
         return sum(map(result_words, kind.items))
@@ -56,6 +56,9 @@ class Boxer:
             from lanewise.runtime.lists import box_list
 
             box_list(self, code.get(PTR, parts), kind, destination)
+        elif isinstance(kind, kinds.MemberKind):
+            self._keep(self._integer(parts, kinds.INT, True), destination)
+            self._convert(destination, objects[0])
         elif isinstance(kind, OptionalKind):
             done = code.new_block()
             with code.when(code.test("ne", code.get(I8, parts), 0)):
@@ -94,9 +97,15 @@ class Boxer:
             parts = code.word(parts, result_words(item))
         if kind.cls is not tuple:
             cls, new = objects
-            code.put(code.invoke(PTR, "PyObject_Vectorcall", new, code.spill([cls, items]), 2, null()), destination)
-            code.invoke(VOID, "Py_DecRef", items)
-            code.require(code.test("ne", code.get(PTR, destination), 0), self.failed)
+            self._convert(destination, new, cls)
+
+    def _convert(self, destination: Value, function: Value, *leading: Value) -> None:
+        """Replaces the object at `destination` with `function(*leading, object)`."""
+        code = self.code
+        old = code.get(PTR, destination)
+        made = code.invoke(PTR, "PyObject_Vectorcall", function, code.spill([*leading, old]), len(leading) + 1, null())
+        code.invoke(VOID, "Py_DecRef", old)
+        self._keep(made, destination)
 
     def _array(self, parts: Value, kind: ArrayKind, objects: list[Value], destination: Value) -> None:
         code = self.code

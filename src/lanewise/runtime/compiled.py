@@ -104,6 +104,8 @@ def _encode_kind(kind: Kind) -> tuple[object, ...]:
         return ("list", kind.item and _encode_kind(kind.item))
     if isinstance(kind, OptionalKind):
         return ("optional", _encode_kind(kind.present))
+    if isinstance(kind, kinds.MemberKind):
+        return ("member", _name_of(kind.cls))
     assert isinstance(kind, ConstantKind)
     if kind.value is None or type(kind.value) is str:
         return ("literal", kind.value)
@@ -124,6 +126,8 @@ def _decode_kind(encoded: list[Any]) -> Any:
             return kinds.ListKind(item and _decode_kind(item))
         case "optional", present:
             return OptionalKind(_decode_kind(present))
+        case "member", name:
+            return kinds.MemberKind(_named(*name))
         case "literal", value:
             return ConstantKind(value)
         case "dtype", code:

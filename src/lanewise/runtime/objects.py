@@ -16,6 +16,7 @@ from lanewise.numeric.kinds import (
     FixedKind,
     Kind,
     ListKind,
+    MemberKind,
     OptionalKind,
     RecordKind,
     ScalarKind,
@@ -51,6 +52,8 @@ def own_objects(kind: Kind) -> tuple[object, ...]:
         return (kind.cls,) if kind.cls is tuple else (kind.cls, tuple.__new__)
     if isinstance(kind, RecordKind):
         return (kind.cls, *map(sys.intern, kind.names))
+    if isinstance(kind, MemberKind):
+        return (kind.cls,)
     return (kind.value if isinstance(kind, ConstantKind) else None,)
 
 
