@@ -133,7 +133,7 @@ def grows(x):
         (lambda z: lw.Complex(lw.UQ(0, 8)), ValueError, "give a signed format"),
         (lambda z: C15.from_raw(np.zeros(6, np.int16)), ValueError, r"reshape\(-1, 2\)"),
         (lambda z: z[0] * 0.1j, TypeError, "give it a format"),
-        (lambda z: Q15(z[0]), TypeError, "can't quantize a ComplexFixed"),
+        (lambda z: Q15(z[0]), TypeError, "can't quantize a value of type ComplexFixed"),
         (lambda z: z.astype(Q15), TypeError, r"use \.real and \.imag"),
         (lambda z: z.to_float(), TypeError, "to_complex"),
         (lambda z: z < z, TypeError, "no order"),

@@ -1,6 +1,8 @@
 """NumPy's functions on fixed point: the same in kernels and outside, and the same values as on floats."""
 
 import copy
+from decimal import Decimal
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -100,3 +102,46 @@ def test_numpy_scalars_leave_the_work_to_fixed_point():
     assert repr(np.abs(-half)) == repr(abs(-half))
     with pytest.raises(TypeError, match=r"use float\(...\)"):
         np.sqrt(half)
+
+
+def test_more_moves_and_the_ufuncs_of_operators():
+    def moves(x, y):
+        both = np.column_stack((x, y))
+        return np.amax(x), np.delete(x, 1), np.fliplr(both), np.power(y, 2), np.zeros_like(x, np.float64)
+
+    assert [*map(values, agrees(moves, X, Y))] == [*map(values, moves(X.to_float(), Y.to_float()))]
+
+
+@pytest.mark.parametrize("mode", ["valid", "same", "full"])
+def test_correlate_gives_what_it_does_on_floats(mode):
+    for a, b in ((Z[:4], Z[4:6]), (Z[:2], Z[4:8])):
+        assert values(np.correlate(a, b, mode)) == values(np.correlate(a.to_complex(), b.to_complex(), mode))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.asarray(x),
+        lambda x: np.array((x, x)),
+        lambda x: np.unique(x),
+        lambda x: np.isin(np.arange(3), test_elements=x),
+        lambda x: np.add.reduce(x),
+        lambda x: x.nbytes,
+        lambda x: lw.med3(x, x, x),
+    ],
+)
+def test_a_kernel_refuses_what_python_does(function):
+    with pytest.raises((TypeError, AttributeError, ValueError)):
+        function(X)
+    with pytest.raises(lw.CompileError, match="array"):
+        lw.jit(function)(X)
+
+
+def test_fractions_and_decimals_as_constants():
+    third = Fraction(1, 3)
+
+    def exact(x):
+        return Q17(Fraction(-2, 3)), Q17(Decimal("0.1")), Q17(third), x < third, Fraction(1, 3) <= x, x == third
+
+    for offset in (0, 1):
+        agrees(exact, Q17.from_raw(Q17(np.array(0.33333)).raw + offset))

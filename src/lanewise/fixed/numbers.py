@@ -52,6 +52,8 @@ def as_number(value: object) -> Ratio | None:
         return int(value)
     if isinstance(value, str):
         return _parse_decimal(value)
+    if isinstance(value, np.ndarray) and not value.ndim:
+        return as_number(value[()])
     return value if isinstance(value, Ratio) else None
 
 

@@ -112,7 +112,7 @@ class RealFormat(FixedFormat):
         if number is None:
             is_array = isinstance(value, np.ndarray | ArrayObject | list | tuple)
             fix = "use its .array(...) for many values" if is_array else "it takes a real number or a decimal string"
-            raise TypeError(f"{self} can't quantize a {type(value).__name__}; {fix}")
+            raise TypeError(f"{self} can't quantize a value of type {type(value).__name__}; {fix}")
         return Fixed(self.spec, numbers.quantize(number, self.spec), True)
 
     @overload

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.fixedpoint import arrays, reductions, selections
-
-_FIX = "use .to_float() for the values as floats, or .raw for the bits"
+from lanewise.numeric.fixed_numpy import ALIASES, FIX, JOINS, MEASURES, METHODS, MOVES, PRODUCTS, TESTS
 
 _UNARY: dict[np.ufunc, Callable[[Any], Any]] = {
     np.negative: operator.neg,
@@ -25,6 +24,9 @@ _BINARY: dict[np.ufunc, tuple[str, str]] = {
     np.subtract: ("__sub__", "__rsub__"),
     np.multiply: ("__mul__", "__rmul__"),
     np.divide: ("__truediv__", "__rtruediv__"),
+    np.power: ("__pow__", "__rpow__"),
+    np.left_shift: ("__lshift__", "__rlshift__"),
+    np.right_shift: ("__rshift__", "__rrshift__"),
     np.matmul: ("__matmul__", "__rmatmul__"),
     np.equal: ("__eq__", "__eq__"),
     np.not_equal: ("__ne__", "__ne__"),
@@ -33,21 +35,11 @@ _BINARY: dict[np.ufunc, tuple[str, str]] = {
     np.greater: ("__gt__", "__lt__"),
     np.greater_equal: ("__ge__", "__le__"),
 }
-_METHODS = ("sum", "cumsum", "min", "max", "argmin", "argmax", "argsort", "any", "all", "nonzero", "clip")
-# These give the same for any array that is true where ours is.
-_TESTS = ("count_nonzero", "flatnonzero", "argwhere")
-# These only move the items of their first argument, or measure it.
-_MOVES = (
-    *("reshape", "ravel", "transpose", "swapaxes", "moveaxis", "squeeze", "expand_dims", "broadcast_to"),
-    *("flip", "roll", "repeat", "tile", "take", "copy", "zeros_like", "atleast_1d", "atleast_2d", "diag"),
-)
-_MEASURES = ("shape", "ndim", "size")
-_JOINS = ("concatenate", "stack", "hstack", "vstack")
 
 
 def to_ndarray(array: arrays.FixedArray, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
     if dtype is None or np.dtype(dtype).kind not in "fcO":
-        raise TypeError(f"a fixed-point array doesn't turn into an ndarray by itself; {_FIX}")
+        raise TypeError(f"a fixed-point array doesn't turn into an ndarray by itself; {FIX}")
     if copy is False:
         raise ValueError("a fixed-point array has no such ndarray without a copy; .raw is a view of its bits")
     if np.dtype(dtype).kind != "O":
@@ -71,29 +63,30 @@ def array_ufunc(ours: Any, ufunc: np.ufunc, method: str, *operands: Any, **optio
             other = other[()] if isinstance(other, np.ndarray) and not other.ndim else other
             result = getattr(ours, _BINARY[ufunc][reflected], lambda _: NotImplemented)(other)
             return ufunc is np.not_equal if result is NotImplemented and ufunc in (np.equal, np.not_equal) else result
-    fix = _FIX if isinstance(ours, arrays.FixedArray) else "use float(...) for the value, or .raw for the bits"
-    raise TypeError(f"np.{ufunc.__name__} can't be used in this way on fixed point; {fix}")
+    fix = FIX if isinstance(ours, arrays.FixedArray) else "use float(...) for the value, or .raw for the bits"
+    raise TypeError(f"the ufunc {ufunc.__name__} can't be used in this way on fixed point; {fix}")
 
 
 def array_function(array: arrays.FixedArray, function: Any, arguments: Any, options: dict[str, Any]) -> Any:
     name = function.__name__ if function.__module__ == "numpy" else ""
-    if name in ("dot", "convolve"):
+    name = ALIASES.get(name, name)
+    if name in PRODUCTS:
         return getattr(reductions, name)(*arguments, **options)
-    if name in selections.FUNCTIONS and "dtype" not in options:
+    if name in selections.FUNCTIONS:
         return selections.FUNCTIONS[name](*arguments, **options)
     if arguments and arguments[0] is array and "dtype" not in options:
         if name in ("real", "imag"):
             return getattr(array, name)
-        if name in _TESTS:
+        if name in TESTS:
             return function(array != 0, *arguments[1:], **options)
-        if name in _METHODS:
+        if name in METHODS:
             return getattr(array, name)(*arguments[1:], **options)
-        if name in _MOVES + _MEASURES:
+        if name in MOVES + MEASURES:
             result = function(array.storage, *arguments[1:], **options)
-            return array.holding(result) if name in _MOVES else result
-    if name in _JOINS and all(isinstance(part, arrays.FixedArray) for part in arguments[0]):
+            return array.holding(result) if name in MOVES else result
+    if name in JOINS and all(isinstance(part, arrays.FixedArray) for part in arguments[0]):
         return selections.join(function, *arguments, **options)
     if name == "array_equal":
         a, b = arguments
         return np.shape(a) == np.shape(b) and bool(np.all(a == b))
-    raise TypeError(f"np.{function.__name__} doesn't take a fixed-point array; {_FIX}")
+    raise TypeError(f"np.{function.__name__} doesn't take a fixed-point array; {FIX}")

@@ -82,6 +82,16 @@ def convolve(a: object, v: object, mode: str = "full") -> arrays.FixedArray:
     return result
 
 
+def correlate(a: object, v: object, mode: str = "valid") -> arrays.FixedArray:
+    """As `np.correlate`, which centres the mode "same" on the longer array."""
+    signal, template = _factor(a), _factor(v).conjugate()
+    is_longer = template.size > signal.size
+    result: arrays.FixedArray = (
+        convolve(template, signal[::-1], mode)[::-1] if is_longer else convolve(signal, template[::-1], mode)
+    )
+    return result
+
+
 def _factor(value: object) -> arrays.FixedArray:
     """An operand as an array whose products are exact, as those of C's types aren't."""
     if isinstance(value, arrays.FixedArray) and not value.spec.iso_name:

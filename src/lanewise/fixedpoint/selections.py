@@ -68,7 +68,9 @@ def _differences(a: arrays.FixedArray, n: int = 1, axis: int = -1) -> Any:
     return a
 
 
-def _full_like(a: arrays.FixedArray, fill_value: object, *, shape: Any = None) -> Any:
+def _full_like(a: arrays.FixedArray, fill_value: object, dtype: Any = None, *, shape: Any = None) -> Any:
+    if dtype is not None:
+        return np.full_like(a.storage, fill_value, dtype, shape=shape)
     result = a.holding(np.empty_like(a.storage, shape=shape))
     result[...] = fill_value
     return result
@@ -81,6 +83,8 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "diff": _differences,
     "outer": lambda a, b: np.reshape(a, (-1, 1)) * np.ravel(b),
     "full_like": _full_like,
-    "empty_like": lambda a, shape=None: a.holding(np.zeros_like(a.storage, shape=shape)),
-    "ones_like": lambda a, shape=None: _full_like(a, 1, shape=shape),
+    "zeros_like": lambda a, *rest, **options: _full_like(a, 0, *rest, **options),
+    "empty_like": lambda a, *rest, **options: _full_like(a, 0, *rest, **options),
+    "ones_like": lambda a, *rest, **options: _full_like(a, 1, *rest, **options),
+    "copyto": lambda dst, src: dst.__setitem__(..., src),
 }

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar, cast
 
 from lanewise.frontend import indexing, masking, operators
+from lanewise.frontend.builtins.table import package_of
 from lanewise.frontend.frames import Frame, InnerFunction
 from lanewise.frontend.joins import Partial, not_none
 from lanewise.frontend.messages import Text, text_of
@@ -192,6 +193,10 @@ def _call(frame: Frame, node: ast.Call) -> Value:
     frame.e.at(node)
     if len(keywords) < len(node.keywords):
         raise frame.e.error("`**` in a call isn't supported in a kernel", fix="name each argument")
+    if type(callee) is Known and not frame.e.in_library and package_of(callee.value) == "numpy":
+        from lanewise.frontend.fixed_limits import checked_call
+
+        return checked_call(frame.e, callee, arguments, keywords)
     return frame.e.invoke(callee, arguments, keywords)
 
 

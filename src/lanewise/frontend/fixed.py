@@ -31,6 +31,7 @@ from lanewise.frontend.tuples import Tuple
 from lanewise.frontend.values import Form, Handler, Known, Method, Value
 from lanewise.ir import types
 from lanewise.ir import values as ir
+from lanewise.numeric import fixed_numpy
 from lanewise.numeric.fixed_format import Format, part_of
 from lanewise.numeric.fixed_objects import FormatObject, ScalarObject, fixed_kind
 from lanewise.numeric.kinds import FixedKind
@@ -109,6 +110,8 @@ class FixedElement(Element):
     def attribute(self, e: Emitter, array: ArrayLike, name: str) -> Value | None:
         if name == "format":
             return FormatValue(self.spec)
+        if name in fixed_numpy.MISSING_ATTRIBUTES and not e.in_library:
+            raise e.error(f"a fixed-point array has no attribute '{name}'", fixed_numpy.FIX)
         from lanewise.frontend import fixed_views
 
         if (found := fixed_views.attribute(e, array, self, name)) is not None:
@@ -168,6 +171,17 @@ def _make_format(e: Emitter, cls: type[FormatObject], *arguments: Value, **keywo
         raise e.error("a format is part of a value's type, so it must be made from constants", "pass it as an argument")
     with reporting(e):
         return FormatValue(cls(*positional, **named).spec)
+
+
+def exact_constant(e: Emitter, cls: type, *arguments: Value) -> Value:
+    """A Fraction or a Decimal, for a format to quantize or a fixed-point value to be compared with."""
+    given = [e.constant_of(value) for value in arguments]
+    if any(value is NotImplemented for value in given):
+        raise e.error(f"in a kernel, a {cls.__name__} must be made from constants", "use lw.divide(a, b, fmt)")
+    try:
+        return Known(cls(*given))
+    except (ArithmeticError, TypeError, ValueError) as error:
+        raise e.error(f"this {cls.__name__} can't be made: {error!r}") from None
 
 
 def _zeros(e: Emitter, spec: Format, shape: Value) -> Value:

@@ -12,7 +12,7 @@ from lanewise.fixed.emitter import Plain, Scaled
 from lanewise.fixed.ir_domain import Bounded, IrDomain
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.scalars import Scalar, ScalarForm, boolean, constant, convert, integer
-from lanewise.frontend.values import Form, Value
+from lanewise.frontend.values import Form, Known, Value
 from lanewise.ir import types
 from lanewise.ir import values as ir
 from lanewise.numeric import fixed_growth as growth
@@ -97,7 +97,8 @@ class FixedValue(Value):
             return None if operation is None else _derived(operation(self.number), self)
 
     def binary(self, e: Emitter, operator: str, other: Value, reflected: bool) -> Value | None:
-        if not isinstance(other, FixedValue) and not _is_real(other):
+        is_ratio = operator in _COMPARISONS and isinstance(other, Known) and isinstance(other.value, numbers.Ratio)
+        if not isinstance(other, FixedValue) and not _is_real(other) and not is_ratio:
             return None
         left, right = (other, self) if reflected else (self, other)
         with reporting(e):
@@ -184,11 +185,12 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
     is_ordered = domain.constant(1)
     sides = []
     for side in (left, right):
-        if not isinstance(side, Scalar) or not side.kind.is_float or _is_near(side, spec):
+        if isinstance(side, Known) and isinstance(side.value, numbers.Ratio):
+            sides.append(_stand_in(domain, side.value, spec))
+        elif not isinstance(side, Scalar) or not side.kind.is_float or _is_near(side, spec):
             sides.append(operand(e, side).number)
         elif side.constant is not None and not numbers.is_nan(side.constant):
-            stand_in = numbers.comparable_number(float(side.constant), spec)
-            sides.append(Scaled(stand_in.spec, domain.constant(stand_in.raw)))
+            sides.append(_stand_in(domain, float(side.constant), spec))
         else:
             value = convert(e, side, FLOAT).ir
             is_ordered = domain.read(e.fcmp("ord", value, value), False)
@@ -200,6 +202,11 @@ def _compared(e: Emitter, operator: str, left: Value, right: Value, spec: Format
     holds &= is_ordered
     # The library is written for NumPy's comparisons, whose `~` is a logical one.
     return boolean(BOOL_ if e.in_library else BOOL, (holds ^ 1 if operator == "!=" else holds).at(1))
+
+
+def _stand_in(domain: IrDomain, value: numbers.Ratio, spec: Format) -> Number:
+    number = numbers.comparable_number(value, spec)
+    return Scaled(number.spec, domain.constant(number.raw))
 
 
 def _is_near(x: Scalar, spec: Format) -> bool:

@@ -60,6 +60,7 @@ def member_with(e: Emitter, cls: type[IntEnum], value: Value) -> Member:
     if any("_missing_" in vars(base) for base in cls.__mro__ if base.__module__ != "enum"):
         raise e.error(f"a kernel can't call {cls.__name__}, since it defines _missing_", "compare with its members")
     wanted = integer(e, value, "the value of a member")
-    is_valid = reduce(e.either, [is_equal(e, wanted, member.value) for member in cls], ir.FALSE)
+    matches: list[ir.Value] = [ir.FALSE, *(is_equal(e, wanted, member.value) for member in cls)]
+    is_valid = reduce(e.either, matches)
     e.require(is_valid, ValueError, f"{{0}} is not a valid {literal(cls.__qualname__)}", wanted.ir)
     return Member(cls, wanted)

@@ -176,6 +176,10 @@ class Translator(Emitter):
             from lanewise.frontend.members import member_with
 
             return Method(target.__name__, member_with, target).call(self, arguments, keywords)
+        if isinstance(target, type) and target.__module__ in ("fractions", "decimal"):
+            from lanewise.frontend.fixed import exact_constant
+
+            return Method(target.__name__, exact_constant, target).call(self, arguments, keywords)
         definition = getattr(target, "definition", None)
         function = definition.function if isinstance(definition, Definition) else target
         package = str(getattr(target, "__module__", "")).partition(".")[0]

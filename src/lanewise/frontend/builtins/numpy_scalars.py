@@ -170,6 +170,8 @@ def _issubdtype(e: Emitter, arg1: Value, arg2: Value) -> Value:
 
 @implements("lanewise.med3")
 def _med3(e: Emitter, a: Value, b: Value, c: Value) -> Value:
+    if any(isinstance(each, ArrayLike) for each in (a, b, c)):
+        raise e.error("lw.med3() takes three numbers, not an array", fix="call it in a loop")
     if not all(isinstance(each, Scalar) for each in (a, b, c)):  # fixed point
         return _clip_number(e, c, ufunc_call(e, np.minimum, a, b), ufunc_call(e, np.maximum, a, b))
     form = common_form(e, RESULT, [number(e, each) for each in (a, b, c)])

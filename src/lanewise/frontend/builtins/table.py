@@ -71,7 +71,7 @@ def method_of(cls: type[Value], name: str) -> Callable[[AnyHandler], AnyHandler]
 def function(target: object) -> Method | None:
     if not isinstance(target, Hashable) or isinstance(target, str):
         return None
-    package, name = _package_of(target), getattr(target, "__name__", "")
+    package, name = package_of(target), getattr(target, "__name__", "")
     if package == "numba":
         from lanewise.frontend.builtins.numba_names import equivalent
 
@@ -102,7 +102,7 @@ def refusal(callee: Known) -> tuple[str, str]:
     """The cause and the fix, for something that a kernel can't call."""
     if not callable(callee.value):
         return f"{callee.describe()} can't be called", "check the name"
-    if "numba" in (_package_of(callee.value), _package_of(type(callee.value))):
+    if "numba" in (package_of(callee.value), package_of(type(callee.value))):
         from lanewise.frontend.builtins import numba_names
 
         return numba_names.advice(callee.value)
@@ -116,7 +116,7 @@ def refusal(callee: Known) -> tuple[str, str]:
     return f"{name}() isn't supported in a kernel", advice
 
 
-def _package_of(target: object) -> str:
+def package_of(target: object) -> str:
     is_of_ufunc = isinstance(getattr(target, "__self__", target), np.ufunc)
     return "numpy" if is_of_ufunc else str(getattr(target, "__module__", "")).partition(".")[0]
 
