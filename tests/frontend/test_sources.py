@@ -78,3 +78,7 @@ def test_ipython_cells_and_their_redefinition(tmp_path, monkeypatch):
     for factor in (2, 3):
         shell.run_cell(f"import math\n%cd -q .\ndef kernel(x):\n    return math.sqrt(x) * {factor}").raise_error()
         assert compiled(shell.user_ns["kernel"])(4) == 2 * factor
+    timed = "%%time\nimport lanewise as lw\n@lw.jit\ndef timed(x):\n    return x + 1"
+    shell.run_cell(timed, store_history=True).raise_error()
+    shell.run_cell("result = timed(4)", store_history=True).raise_error()
+    assert shell.user_ns["result"] == 5

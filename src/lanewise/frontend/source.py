@@ -8,6 +8,7 @@ from types import FunctionType
 
 # Every text that we have seen for a file, newest first: the file may be edited while its old functions are in use.
 _versions: dict[str, list[list[str]]] = {}
+_MAGIC_FILES = ("<timed exec>", "<magic-timeit>")
 
 
 class Definition:
@@ -31,6 +32,7 @@ def texts_of(function: FunctionType) -> list[list[str]]:
     linecache.checkcache(filename)
     for lines in (cached, linecache.getlines(filename, function.__globals__) or _command_lines(filename)):
         remember(filename, lines)
+    remember(filename, _magic_lines(function))
     return _versions[filename]
 
 
@@ -45,3 +47,11 @@ def _command_lines(filename: str) -> list[str]:
     if filename != "<string>" or sys.argv[:1] != ["-c"]:
         return []
     return sys.orig_argv[-len(sys.argv)].splitlines(keepends=True)
+
+
+def _magic_lines(function: FunctionType) -> list[str]:
+    """The body of a cell that IPython is running under `%%time` or `%%timeit`, which keep no source."""
+    if function.__code__.co_filename not in _MAGIC_FILES or "get_ipython" not in function.__globals__:
+        return []
+    cell: str = function.__globals__["get_ipython"]().history_manager.input_hist_raw[-1]
+    return cell.lstrip().splitlines(keepends=True)[1:]
