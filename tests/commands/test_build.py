@@ -72,6 +72,12 @@ def test_a_python_kernel_with_types_and_expressions(folder, capsys):
     assert json.loads((folder / "out/scale.json").read_text())["arguments"]["x"] == "Q(1, 15)[:, ::1]"
 
 
+@pytest.mark.parametrize("spelling", ["Q(1, 15)[:, ::1]", "Q(1, 15)[::1, :]"])
+def test_a_type_may_be_spelled_as_it_is_printed(spelling, folder, capsys):
+    assert main(["explain", "kernels.py:scale", spelling, "lw.Q(2,6)(1.5)", "int"]) == 0
+    assert f"x: {spelling}" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("target", "suffix", "command"),
     [

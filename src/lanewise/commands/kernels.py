@@ -58,7 +58,7 @@ def load(reference: str, spellings: Sequence[str]) -> tuple[Kernel[..., Any], li
 
 
 def _argument(text: str, scope: dict[str, Any]) -> object:
-    array = re.fullmatch(r"(.+)\[((?:\s*:\s*,?)+)\]", text)
+    array = re.fullmatch(r"(.+)\[((?:\s*(?:::1|:)\s*,?)+)\]", text)
     try:
         value = eval(array[1] if array else text, scope)
         is_type = isinstance(value, type | FixedFormat)
@@ -66,5 +66,6 @@ def _argument(text: str, scope: dict[str, Any]) -> object:
             return value(0) if is_type else eval(text, scope)
     except Exception as error:
         raise ValueError(f"can't make an argument of {text!r}: {error}") from None
-    shape = (2,) * array[2].count(":")
-    return value.zeros(shape) if isinstance(value, FixedFormat) else np.zeros(shape, value)
+    axes = re.findall("::1|:", array[2])
+    zeros = value.zeros((2,) * len(axes)) if isinstance(value, FixedFormat) else np.zeros((2,) * len(axes), value)
+    return zeros.T if axes[0] == "::1" else zeros  # as `explain` prints Fortran's order
