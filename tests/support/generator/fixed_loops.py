@@ -14,7 +14,7 @@ _WIDE = {40: 4, 32: 3, 64: 2, 48: 1, 20: 1, 36: 1, 80: 0.5, 128: 0.3}  # for acc
 _OPERATIONS = {
     8: ("({} + {})", "({} * {})"),
     4: ("({} - {})",),
-    1: ("(-{})", "abs({})", "({} / 4)", "({} * 3)", "({} * 0.75)", "({} + 1)", "min({}, {})", "max({}, {})"),
+    1: ("(-{})", "abs({})", "({} / 4)", "({} * 3)", "({} * 0.75)", "({} + 1)"),
 }
 _ON_DECLARED = ("({} >> 1)", "({} << 2)", "({} >> 5)", "({} >> m)", "({} << (i & 7))")
 _TO_NUMBERS = {"int({})": int, "{}.raw": int, "float({})": float, "round({})": int, "{}.leading_signs()": int}
@@ -80,7 +80,7 @@ class FixedLoops(Program):
         with self.choices.span():
             if depth == 0 or not self.choices.chance(0.65):
                 return self.leaf()
-            kind = self.choices.weighted({"operator": 12, "cast": 2, "shift": 1.5, "choice": 1, "quotient": 0.4})
+            kind = self.choices.weighted({"operator": 12, "cast": 2, "shift": 1.5, "choice": 2, "quotient": 0.4})
             first = self.value(depth - 1)
             if kind == "operator" and not self._is_iso:
                 template = self.choices.weighted(weights(_OPERATIONS))
@@ -97,7 +97,10 @@ class FixedLoops(Program):
             return Expr(f"lw.divide({first}, {self.leaf()}, {format})", format)
         first = self.cast(first, format)
         if kind == "choice":
-            return Expr(f"({first} if {self.condition(0)} else {self.value_of(format, 0)})", format)
+            template = self.choices.pick("({0} if {2} else {1})", "min({0}, {1})", "max({0}, {1})")
+            return Expr(
+                template.format(first, self.value_of(format, 0), "{2}" in template and self.condition(0)), format
+            )
         return Expr(self.choices.pick(*_ON_DECLARED).format(first), format) if kind == "shift" else first
 
     def operand(self, other, depth):

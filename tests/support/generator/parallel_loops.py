@@ -91,6 +91,9 @@ class ThreadedProgram(PrangeProgram):
 
     reducing = (("+", 10),)  # part of a product may overflow where the whole doesn't, and `x - s` is a dependence
 
+    def _block(self, depth, may_continue=False):
+        return super()._block(depth, may_continue and depth < 2)  # which would put an induction under a condition
+
     def _extreme(self, depth):
         value = self.value()
         best = self._total(value.type)
