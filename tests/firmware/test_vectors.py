@@ -127,3 +127,9 @@ def test_what_is_wrong_is_named(text, error, message, tmp_path):
     (tmp_path / "dump.hex").write_bytes(text.encode())
     with pytest.raises(error, match=message):
         lw.compare_memh(tmp_path / "dump.hex", EXPECTED)
+
+
+@pytest.mark.parametrize("width", ["0", "9" * 5000], ids=["none", "huge"])
+def test_a_heading_with_an_impossible_width_is_only_a_comment(tmp_path, width):
+    (tmp_path / "words.mem").write_text(f"// 1 word of {width} bits, signed\n7f\n")
+    assert lw.compare_memh(tmp_path / "words.mem", tmp_path / "words.mem") == 1

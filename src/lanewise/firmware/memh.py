@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 File = str | os.PathLike[str]
 
 _TOKEN = re.compile(r"//[^\n]*|/\*.*?\*/|/\*|@?[^\s/@]+|\S", re.DOTALL)
-_HEADING = re.compile(r"// \d+ words? of (\d+) bits?, (signed|unsigned)\b")
+_HEADING = re.compile(r"// \d+ words? of ([1-9]\d{0,3}) bits?, (signed|unsigned)\b")
 
 
 class Coding(NamedTuple):
