@@ -1,7 +1,9 @@
 """`lw.vectorize` and `lw.guvectorize`, against NumPy's own ufuncs."""
 
+import gc
 import math
 import pickle
+import weakref
 
 import dask.array
 import numpy as np
@@ -223,3 +225,14 @@ def test_xarray_and_dask_accept_them():
     lazy = dask.array.from_array(A, chunks=(1, 2, 4))
     same(add(lazy, 1).compute(), A + 1)
     same(dot(lazy, lazy).compute(), np.vecdot(A, A))
+
+
+def test_a_tall_array_reduces_in_order():
+    fold = lw.vectorize(lambda total, x: 0.5 * total - x)
+    tall = np.random.default_rng(0).random((300, 3))
+    for options in ({}, {"axis": 0}, {"axis": 1}, {"initial": 0}, {"keepdims": False}):
+        assert_array_equal(fold.reduce(tall, **options), np.ufunc.reduce(fold, tall, **options), strict=True)
+    kernel = weakref.ref(fold.kernel)
+    del fold
+    gc.collect()
+    assert kernel() is None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import gc
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, c_char_p, c_int, c_void_p, py_object
 from typing import Any
@@ -88,6 +89,8 @@ def new_ufunc(
     fields.obj = _new_reference(
         (kernel, _with_addresses(promote), identity, promote, redirect, fields.vectorcall, texts)
     )
+    if not gc.is_tracked(ufunc):  # an attribute may lead back to it
+        ctypes.PYFUNCTYPE(None, py_object)(("PyObject_GC_Track", ctypes.pythonapi))(ufunc)
     if redirect is not None:
         fields.vectorcall = runtime_address(CALL)
 

@@ -19,6 +19,7 @@ from lanewise.ufuncs.promotion import Promoter
 from lanewise.ufuncs.signatures import Dtype, Operand, core_ranks, operands_of
 
 _Function = Callable[..., object]
+_MANY_ROWS, _FEW_COLUMNS = 256, 8
 
 
 def vectorize(first: _Function | Sequence[object] = (), /, *, identity: object = None, **options: Any) -> Any:
@@ -94,7 +95,18 @@ def _make(
     with suppress(TypeError):  # a ufunc has attributes of its own from NumPy 2.2 on
         vars(ufunc).update(__module__=function.__module__, __qualname__=function.__qualname__, kernel=function)
         vars(ufunc)["signatures"] = tuple(map(tuple, promoter.listed))
+        vars(ufunc)["reduce"] = partial(_reduce_by_columns, ufunc)
     return ufunc
+
+
+def _reduce_by_columns(ufunc: np.ufunc, /, *arguments: Any, **options: Any) -> Any:
+    """NumPy would call the loop for each row of a tall, narrow array. Each column is combined in the same order."""
+    if arguments and type(rows := arguments[0]) is np.ndarray and rows.ndim == 2 and len(rows) >= _MANY_ROWS:
+        others = [*arguments[1:], *options.values()]
+        is_downward = not others or (options.keys() <= {"axis"} and len(others) == 1 and others[0] in (0, -2))
+        if is_downward and 0 < rows.shape[1] <= _FEW_COLUMNS:
+            return np.array([np.ufunc.reduce(ufunc, column) for column in rows.T])
+    return np.ufunc.reduce(ufunc, *arguments, **options)
 
 
 def _by_outputs(
