@@ -111,3 +111,11 @@ def test_order_and_hash():
 def test_bad_input_names_the_cause(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_it_compares_with_plain_numbers():
+    half = Probability(1, 2)
+    assert 0 < half <= 0.5 == half < 0.6
+    assert hash(half) == hash(0.5)
+    assert half != "half"
+    assert not half >= float("nan")

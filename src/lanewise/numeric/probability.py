@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterable
-from functools import total_ordering
-from typing import SupportsIndex
+from typing import SupportsIndex, cast
 
 _SHIFT = 31
 _ONE = 1 << _SHIFT
@@ -13,7 +12,6 @@ _LARGEST_COUNT = (1 << 64) - 1
 _SMALL_DENOMINATOR = 1000
 
 
-@total_ordering
 class Probability:
     """A number from 0 to 1, held as a whole multiple of 2**-31.
 
@@ -97,13 +95,22 @@ class Probability:
         return NotImplemented
 
     def __eq__(self, other: object) -> bool:
-        return self._raw == other._raw if isinstance(other, Probability) else NotImplemented
+        return float(self) == _comparable(other)
 
-    def __lt__(self, other: Probability) -> bool:
-        return self._raw < other._raw if isinstance(other, Probability) else NotImplemented
+    def __lt__(self, other: Probability | float) -> bool:
+        return float(self) < _comparable(other)
+
+    def __le__(self, other: Probability | float) -> bool:
+        return float(self) <= _comparable(other)
+
+    def __gt__(self, other: Probability | float) -> bool:
+        return float(self) > _comparable(other)
+
+    def __ge__(self, other: Probability | float) -> bool:
+        return float(self) >= _comparable(other)
 
     def __hash__(self) -> int:
-        return hash(self._raw)
+        return hash(float(self))
 
     def __bool__(self) -> bool:
         return self._raw != 0
@@ -140,3 +147,8 @@ def _checked_count(count: SupportsIndex) -> int:
     if number < 0:
         raise ValueError(f"a count can't be negative, but this one is {number}")
     return number
+
+
+def _comparable(other: object) -> float:
+    """A float holds any probability exactly, and knows how to compare with everything else."""
+    return float(other) if isinstance(other, Probability) else cast("float", other)
