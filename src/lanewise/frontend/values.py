@@ -177,9 +177,16 @@ class Known(Value):
         return None
 
     def item(self, e: Emitter, index: Value) -> Value:
+        if isinstance(self.value, dict):
+            raise e.error("a kernel can't read a dict", "keep the values in a dataclass or a named tuple")
         if not isinstance(self.value, str):
             return super().item(e, index)
         return e.invoke(e.attribute(self, "__getitem__"), [index], {})
+
+    def sequence(self, e: Emitter) -> Sequence:
+        if isinstance(self.value, str):
+            raise e.error("a kernel can't loop over a string", "pass np.frombuffer(text.encode(), np.uint8)")
+        return super().sequence(e)
 
     def truth(self, e: Emitter) -> ir.Value:
         if isinstance(self.value, list | dict | set):
