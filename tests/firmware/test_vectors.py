@@ -133,3 +133,9 @@ def test_what_is_wrong_is_named(text, error, message, tmp_path):
 def test_a_heading_with_an_impossible_width_is_only_a_comment(tmp_path, width):
     (tmp_path / "words.mem").write_text(f"// 1 word of {width} bits, signed\n7f\n")
     assert lw.compare_memh(tmp_path / "words.mem", tmp_path / "words.mem") == 1
+
+
+def test_utf_16_is_named_as_the_cause(tmp_path):
+    (tmp_path / "dump.hex").write_text("0001\n", encoding="utf-16")
+    with pytest.raises(ValueError, match="UTF-16"):
+        lw.read_memh(tmp_path / "dump.hex", np.int16)

@@ -138,6 +138,8 @@ def _words_of(values: Any) -> tuple[Coding, list[int]]:
 def _read(path: File) -> tuple[Coding | None, list[Word]]:
     """The words in the order of their addresses, and their coding if the file is one that we wrote."""
     text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise ValueError(f"{path} is binary or UTF-16, as some shells redirect output; save it as ASCII or UTF-8")
     memory: dict[int, Word] = {}
     address = 0
     for line, token in _tokens(text):
