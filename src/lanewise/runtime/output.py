@@ -65,7 +65,7 @@ class _Reader:
                 data, *numbers = (self._number("i8").item() for _ in range(1 + 2 * rank))
                 return _array(data, code, numbers[:rank], numbers[rank:]) if is_present else None
             case "tuple", kinds, name, fields:
-                items = tuple(self.read(each, is_present) for each in kinds)
+                items: Any = tuple(self.read(each, is_present) for each in kinds)
                 return items if fields is None else namedtuple(name, fields, rename=True)(*items)
             case "list", item:
                 header = self._number("u8").item()
