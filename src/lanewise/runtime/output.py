@@ -65,8 +65,9 @@ class _Reader:
                 data, *numbers = (self._number("i8").item() for _ in range(1 + 2 * rank))
                 return _array(data, code, numbers[:rank], numbers[rank:]) if is_present else None
             case "tuple", kinds, name, fields:
-                items: Any = tuple(self.read(each, is_present) for each in kinds)
-                return items if fields is None else namedtuple(name, fields, rename=True)(*items)
+                items = tuple(self.read(each, is_present) for each in kinds)
+                named: Any = fields is not None and namedtuple(name, fields, rename=True)
+                return named(*items) if named else items
             case "list", item:
                 header = self._number("u8").item()
                 return _list(header, item) if is_present else None
