@@ -229,7 +229,7 @@ def test_xarray_and_dask_accept_them():
 
 def test_a_tall_array_reduces_in_order():
     fold = lw.vectorize(lambda total, x: 0.5 * total - x)
-    tall = np.random.default_rng(0).random((300, 3))
+    tall = np.random.default_rng(0).random((8200, 3))
     for options in ({}, {"axis": 0}, {"axis": 1}, {"initial": 0}, {"keepdims": False}):
         assert_array_equal(fold.reduce(tall, **options), np.ufunc.reduce(fold, tall, **options), strict=True)
     kernel = weakref.ref(fold.kernel)

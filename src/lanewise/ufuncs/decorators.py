@@ -19,7 +19,7 @@ from lanewise.ufuncs.promotion import Promoter
 from lanewise.ufuncs.signatures import Dtype, Operand, core_ranks, operands_of
 
 _Function = Callable[..., object]
-_MANY_ROWS, _FEW_COLUMNS = 256, 8
+_BLOCK_ROWS = 8192  # a copy of this many stays in the cache
 
 
 def vectorize(first: _Function | Sequence[object] = (), /, *, identity: object = None, **options: Any) -> Any:
@@ -100,13 +100,20 @@ def _make(
 
 
 def _reduce_by_columns(ufunc: np.ufunc, /, *arguments: Any, **options: Any) -> Any:
-    """NumPy would call the loop for each row of a tall, narrow array. Each column is combined in the same order."""
-    if arguments and type(rows := arguments[0]) is np.ndarray and rows.ndim == 2 and len(rows) >= _MANY_ROWS:
-        others = [*arguments[1:], *options.values()]
-        is_downward = not others or (options.keys() <= {"axis"} and len(others) == 1 and others[0] in (0, -2))
-        if is_downward and 0 < rows.shape[1] <= _FEW_COLUMNS:
-            return np.array([np.ufunc.reduce(ufunc, column) for column in rows.T])
-    return np.ufunc.reduce(ufunc, *arguments, **options)
+    """NumPy would call the loop for each row of a tall, narrow array. Each result's terms keep their order."""
+    reduce = partial(np.ufunc.reduce, ufunc)
+    if arguments and _is_tall(rows := arguments[0]) and options.keys() <= {"axis"}:
+        axes = [*arguments[1:], *options.values()]
+        if axes in ([], [0], [-2]):
+            return np.array([reduce(column) for column in rows.T])
+        if axes in ([1], [-1]):
+            blocks = (rows[start : start + _BLOCK_ROWS] for start in range(0, len(rows), _BLOCK_ROWS))
+            return np.concatenate([reduce(np.asfortranarray(block), 1) for block in blocks])
+    return reduce(*arguments, **options)
+
+
+def _is_tall(rows: object) -> bool:
+    return type(rows) is np.ndarray and rows.ndim == 2 and len(rows) >= 256 and 0 < rows.shape[1] <= 8
 
 
 def _by_outputs(
