@@ -48,7 +48,7 @@ def first_call(kernel, arguments):
 def check_agreement(name, ours, theirs, tolerance):
     for mine, other in zip(ours, theirs, strict=True):
         if mine is not None:
-            scale = np.abs(np.asarray(other, float)).max(initial=0)
+            scale = np.nanmax(np.abs(np.asarray(other, float)), initial=0)
             np.testing.assert_allclose(mine, other, rtol=0, atol=tolerance * scale, err_msg=name)
 
 

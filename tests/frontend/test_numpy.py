@@ -52,6 +52,7 @@ OF_ANY_RANK += (
     "a.flags.c_contiguous, a.flags.f_contiguous, a.flat[-1], a.flat[0].sum(), np.squeeze(a[None], 0)",
 )
 OF_VECTORS += (
+    "np.triu(a), np.tril(a, 1)",
     *("np.correlate(a[:4], a, 'same')", "np.meshgrid(a, a[1:])", "np.polyval((1, 2.5), a)", "np.diag(a, n % 3 - 1)"),
     "np.lib.stride_tricks.sliding_window_view(a, 3).max(1), np.round(a, 1, np.empty_like(a))",
     "np.lib.stride_tricks.as_strided(a, (n // 2, 2), (2 * a.strides[0], a.strides[0])) * 2",

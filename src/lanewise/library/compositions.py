@@ -36,12 +36,17 @@ def select(condlist: Sequence[Array], choicelist: Sequence[Array], default: floa
     )
 
 
+def _diagonals(m: Array) -> Array:
+    """The diagonal that each element lies on. A vector stands for a square of its copies."""
+    return np.arange(m.shape[-1]) - np.arange(m.shape[-2:][0])[:, None]
+
+
 def triu(m: Array, k: int = 0) -> Array:
-    return np.where(np.arange(m.shape[-1]) - np.arange(m.shape[-2])[:, None] >= k, m, m.dtype.type(0))
+    return np.where(_diagonals(m) >= k, m, m.dtype.type(0))
 
 
 def tril(m: Array, k: int = 0) -> Array:
-    return np.where(np.arange(m.shape[-1]) - np.arange(m.shape[-2])[:, None] <= k, m, m.dtype.type(0))
+    return np.where(_diagonals(m) <= k, m, m.dtype.type(0))
 
 
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> Number:

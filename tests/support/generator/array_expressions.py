@@ -1,6 +1,7 @@
 """Kernels of whole-array expressions, views and NumPy's functions. NumPy itself says which are valid, on samples."""
 
 import warnings
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -75,6 +76,7 @@ def _applied(template, *operands):
 class ArrayExpressions(Case):
     theme = "arrays"
     overlap_share = 0.2
+    host_layouts = MappingProxyType({"unaligned": 0.6})  # NumPy leaves open a store to a view that overlaps itself
 
     def __init__(self, choices):
         super().__init__(choices)

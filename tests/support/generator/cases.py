@@ -2,6 +2,7 @@
 
 import textwrap
 from collections import Counter
+from types import MappingProxyType
 
 import numpy as np
 
@@ -10,7 +11,6 @@ INTEGERS = (np.int64, np.int32, np.int16, np.int8, np.uint8, np.uint16, np.uint3
 COMPLEXES = (np.complex128, np.complex64)
 DTYPE_WEIGHTS = dict(zip(FLOATS + INTEGERS, (5, 6, 4, 5, 3, 2, 3, 1, 1, 1), strict=True))
 _ODD_LAYOUTS = {"strided": 1, "reversed": 1}
-_HOST_LAYOUTS = {"unaligned": 0.3, "zero strides": 0.15, "sliding": 0.15}
 
 
 def is_float(type):
@@ -49,6 +49,7 @@ class Case:
 
     overlap_share = 0.12  # an overlap costs a second compile
     odd_layout_share = 0.12
+    host_layouts = MappingProxyType({"unaligned": 0.3, "zero strides": 0.15, "sliding": 0.15})
 
     def __init__(self, choices, is_portable=False):
         self.choices = choices
@@ -73,7 +74,7 @@ class Case:
     def new_array(self, dtype, role="data", rank=1):
         layout = self.choices.weighted({"C": 18, "F": 4 * (rank - 1)})
         if self.choices.chance(self.odd_layout_share):
-            layout = self.choices.weighted(_ODD_LAYOUTS if self.is_portable else _ODD_LAYOUTS | _HOST_LAYOUTS)
+            layout = self.choices.weighted(_ODD_LAYOUTS if self.is_portable else _ODD_LAYOUTS | dict(self.host_layouts))
         self.arrays.append(Array(f"a{len(self.arrays)}", dtype, role, rank, layout))
         return self.arrays[-1]
 
