@@ -62,3 +62,13 @@ def test_an_offset_that_overflows_only_where_no_trip_uses_it(n):
     out = np.zeros(n + 64)
     kernel(np.ones(4), 2**63 - 1, np.zeros(n, np.int64), out[:n])
     assert out.tolist() == [1] * n + [0] * 64
+
+
+def test_a_bad_index_is_reported_before_a_value_that_does_not_fit():
+    @lw.jit(cache=False)
+    def kernel(out, index, value):
+        out[index] = value
+
+    for function in (kernel, kernel.py_func):
+        with pytest.raises(IndexError):
+            function(lw.Q(1, 15, overflow="error").zeros(3), 3, 2.0)

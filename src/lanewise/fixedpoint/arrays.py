@@ -70,13 +70,19 @@ class FixedArray(ArrayObject):
 
     def __setitem__(self, index: Any, value: object) -> None:
         """Rounds the value to this format, and handles its overflow."""
+        try:
+            self.storage[index] = self._stored(value)
+        except (OverflowError, ValueError):
+            self.storage[index]  # a bad index comes first, as in NumPy and in kernels
+            raise
+
+    def _stored(self, value: object) -> object:
         if isinstance(value, (ScalarObject, int, float, np.generic)):
             raw = format_object(self.spec)(value).raw
-            self.storage[index] = raw if self.spec.width <= 64 else storage.pack([raw], self.spec, ())
-        elif isinstance(value, ArrayObject) and value.spec is self.spec:
-            self.storage[index] = value.storage
-        else:
-            self.storage[index] = conversions.quantize_array(value, self.format).storage
+            return raw if self.spec.width <= 64 else storage.pack([raw], self.spec, ())
+        if isinstance(value, ArrayObject) and value.spec is self.spec:
+            return value.storage
+        return conversions.quantize_array(value, self.format).storage
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.holding, self.storage)
