@@ -76,7 +76,7 @@ class FixedArray(ArrayObject):
             self.storage[index]  # a bad index comes first, as in NumPy and in kernels
             raise
 
-    def _stored(self, value: object) -> object:
+    def _stored(self, value: object) -> int | storage.Storage:
         if isinstance(value, (ScalarObject, int, float, np.generic)):
             raw = format_object(self.spec)(value).raw
             return raw if self.spec.width <= 64 else storage.pack([raw], self.spec, ())
