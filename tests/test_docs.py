@@ -15,7 +15,7 @@ def examples_in(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", filter(examples_in, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples_in(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     """Those of a page make one script, but for sessions at the prompt, whose output is checked too."""
     examples, script = examples_in(page), tmp_path / "example.py"
