@@ -1,5 +1,7 @@
 """Large and deep inputs compile, those past a limit are refused, and a source file may be saved in any way."""
 
+import gc
+import inspect
 import io
 import re
 import runpy
@@ -56,13 +58,11 @@ def test_deep_kernels_compile_even_at_the_bottom_of_the_stack(define, source):
     function, limit = define(source), sys.getrecursionlimit()
     kernel = lw.jit(function)
 
-    def descend():
-        try:
-            return descend()
-        except RecursionError:  # each level tries in turn, from the deepest
-            return kernel(7.5)
+    def descend(levels):
+        return descend(levels - 1) if levels else kernel(7.5)
 
-    assert descend() == function(7.5)
+    gc.collect()  # so that no finalizer runs down there
+    assert descend(limit - len(inspect.stack(0)) - 40) == function(7.5)
     assert sys.getrecursionlimit() == limit
 
 

@@ -23,7 +23,7 @@ def limits(width: int, signed: bool) -> tuple[int, int]:
 
 def signed_width(low: int, high: int) -> int:
     """The fewest bits that hold every value from `low` to `high` in two's complement."""
-    return max(high, ~low, 0).bit_length() + 1
+    return max(high, -low - 1, 0).bit_length() + 1
 
 
 def is_power_of_two(value: int) -> bool:
