@@ -236,3 +236,14 @@ def test_a_tall_array_reduces_in_order():
     del fold
     gc.collect()
     assert kernel() is None
+
+
+def test_the_processors_float_flags_raise_nothing():
+    @lw.guvectorize("(n)->(n)")
+    def ratios(a, out):
+        for i in range(len(a)):
+            out[i] = a[i] / a[i]
+
+    with np.errstate(all="raise"):
+        assert np.isnan(ratios(np.zeros((2, 40)))).all()
+        assert np.isnan(lw.vectorize(lambda x: x / x)(np.zeros(9), out=np.zeros(9, np.float32))).all()

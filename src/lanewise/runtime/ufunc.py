@@ -26,6 +26,7 @@ from lanewise.runtime.ufunc_api import (
 from lanewise.runtime.vectorcall import Vectorcall
 
 _MOST_OPERANDS = _MOST_AXES = 64  # NumPy's own limits
+_FLOAT_FLAGS = 0x1F  # holds invalid, division by zero, overflow and underflow, on x86 and on Arm
 
 
 def build(module: Module) -> None:
@@ -117,6 +118,10 @@ def _loop(module: Module) -> None:
     with code.counting(code.get(I64, made)) as operand:
         _set_aside(code, code.word(spares, operand), code.get(PTR, code.word(operands, operand)))
     code.invoke(VOID, "Py_DecRef", code.get(PTR, result))
+    # NumPy would warn of these, though they may come from a lane or a branch that the source never computes.
+    raised = code.invoke(I32, "fetestexcept", const_int(I32, _FLOAT_FLAGS))
+    with code.when(code.test("ne", raised, 0)):
+        code.invoke(I32, "feclearexcept", raised)
     _return_status(code, code.test("eq", code.get(PTR, result), 0))
 
 
