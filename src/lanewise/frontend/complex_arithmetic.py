@@ -12,6 +12,7 @@ from lanewise.frontend.complexes import PART_KINDS, Complex, as_complex, conjuga
 from lanewise.frontend.elementary import elementary
 from lanewise.frontend.emitter import Emitter
 from lanewise.frontend.joins import either_way
+from lanewise.frontend.promotion import truth_kind
 from lanewise.frontend.scalars import Scalar, boolean, constant, convert, number
 from lanewise.frontend.tuples import Tuple
 from lanewise.ir import ops
@@ -19,7 +20,7 @@ from lanewise.ir import values as ir
 from lanewise.ir.ops import Op
 from lanewise.ir.types import DOUBLE, struct
 from lanewise.library import complex_math
-from lanewise.numeric.kinds import BOOL, BOOL_, COMPLEX, COMPLEX128, FLOAT64, ScalarKind
+from lanewise.numeric.kinds import COMPLEX, COMPLEX128, FLOAT64
 
 
 def binary(e: Emitter, ufunc: np.ufunc, a: Scalar, b: Scalar) -> Scalar | None:
@@ -144,11 +145,7 @@ def _are_equal(e: Emitter, a: Complex, b: Complex) -> ir.Value:
 
 
 def _test(test: Callable[..., ir.Value]) -> ufuncs.Loop:
-    return lambda e, *operands: boolean(_truth_kind(operands[0].kind), test(e, *operands))
-
-
-def _truth_kind(kind: ScalarKind) -> ScalarKind:
-    return BOOL if kind.is_python else BOOL_
+    return lambda e, *operands: boolean(truth_kind(operands[0].kind), test(e, *operands))
 
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")

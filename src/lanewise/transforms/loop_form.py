@@ -11,14 +11,8 @@ from lanewise.transforms.edges import remove_unreachable_blocks, split_edges
 from lanewise.transforms.ssa_repair import Variable
 
 
-def simplify_loops(function: Function) -> bool:
-    """Gives each loop a preheader, one latch, and exit blocks that only the loop jumps to."""
-    removed = remove_unreachable_blocks(function)
-    return _simplify(Loops(Dominators(function))) or removed
-
-
 def simple_loops(function: Function) -> tuple[Dominators, Loops]:
-    """Simplifies the loops, and gives the analyses of the result."""
+    """Gives each loop a preheader, one latch, and exit blocks that only it jumps to. Returns the new analyses."""
     dominators = Dominators(function)
     if len(dominators.order) < len(function.blocks):
         remove_unreachable_blocks(function)

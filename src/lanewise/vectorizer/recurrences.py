@@ -43,15 +43,15 @@ def find_recurrences(forms: Forms, accesses: dict[Step, Access], cursors: list[C
             if chain and phi in reductions:
                 chain.shorten()
             recipes.append(running_extreme(nest, phi) or restarting_scan(nest, phi) or Previous(phi))
-    scans = [recipe for recipe in recipes if isinstance(recipe, Scan)]
-    for scan in 2 * scans:  # twice, since they may come in any order
-        scan.waits_for = _longest_wait(nest, accesses, scan, scans)
+    _count_waits(nest, accesses, [recipe for recipe in recipes if isinstance(recipe, Scan)])
     return recipes
 
 
-def _longest_wait(nest: Nest, accesses: dict[Step, Access], scan: Scan, scans: list[Scan]) -> int:
-    needed = needed_within_a_trip(nest, accesses, scan.inputs)
-    return max((each.waits_for + 1 for each in scans if each is not scan and each.phis[0] in needed), default=0)
+def _count_waits(nest: Nest, accesses: dict[Step, Access], scans: list[Scan]) -> None:
+    needed = {scan: needed_within_a_trip(nest, accesses, scan.inputs) for scan in scans}
+    for scan in 2 * scans:  # twice, since they may come in any order
+        feeding = [each for each in scans if each is not scan and each.phis[0] in needed[scan]]
+        scan.waits_for = max((each.waits_for + 1 for each in feeding), default=0)
 
 
 def _find_unobserved(
